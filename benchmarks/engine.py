@@ -10,12 +10,12 @@ import numba
 import numpy as np
 from qiskit.circuit.library import efficient_su2
 
-from qiskit_fsmetric._engine.half_angles import half_angles
-from qiskit_fsmetric._engine.lowering import lower
-from qiskit_fsmetric._engine.rotations import evolve
-from qiskit_fsmetric._engine.simd import LANES, lane_sum, splat
-from qiskit_fsmetric._engine.space import Space
-from qiskit_fsmetric._engine.threads import thread_limit
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.statevector.half_angles import half_angles
+from qiskit_fsmetric._sim.statevector.rotations import evolve
+from qiskit_fsmetric._sim.statevector.space import Space
+from qiskit_fsmetric._util.simd import LANES, lane_sum, splat
+from qiskit_fsmetric._util.threads import thread_limit
 
 PROCESS = """
 import resource, time

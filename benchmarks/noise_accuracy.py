@@ -13,8 +13,9 @@ from qiskit.transpiler import QubitProperties
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeSherbrooke
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.noise_model import device_noise
-from qiskit_fsmetric._engine.noise_sites import lower_with_noise
+from qiskit_fsmetric._noise.channels import circuit_channels
+from qiskit_fsmetric._noise.sites import lower_with_noise
+from qiskit_fsmetric._noise.source import noise_source
 
 RUNS = 200
 
@@ -67,7 +68,7 @@ def twirling():
     ]
 
     def tilt(circuit):
-        return lower_with_noise(circuit, device_noise(circuit, target).channels)[1].tilt
+        return lower_with_noise(circuit, circuit_channels(circuit, noise_source(target)))[1].tilt
 
     print("| T2 | tilt | paths | statevector |")
     for t2 in (None, 30e-6, 10e-6, 3e-6):

@@ -13,7 +13,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.study.directory import StudyDirectory
-from qiskit_fsmetric.study.jobs import Job
+from qiskit_fsmetric.study.jobs import Job, JobKind
 from qiskit_fsmetric.study.runner import run_jobs
 
 QUBITS, REPS, PIECE = 6, 2, 5
@@ -109,7 +109,11 @@ def main():
     }
     seeds = list(range(arguments.starts))
     jobs = [
-        Job(piece, {**shared, "seeds": seeds[first : first + PIECE]}, f"seeds from {first}")
+        Job(
+            JobKind(piece, "starts"),
+            {**shared, "seeds": seeds[first : first + PIECE]},
+            f"seeds from {first}",
+        )
         for first in seeds[::PIECE]
     ]
     directory = StudyDirectory(arguments.out, kind="starts", outputs=[])

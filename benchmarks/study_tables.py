@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from qiskit_fsmetric.render.study_text import CAUSES, OVERHEAD_NAMES, cause_shares
+from qiskit_fsmetric.study.text import CAUSES, OVERHEAD_NAMES, cause_shares
 
 FIGURES = ("split", "retained", "scaling")
 

@@ -1,45 +1,78 @@
-from . import ansatz as ansatz
-from .errors import FSMetricError as FSMetricError
-from .errors import InputError as InputError
-from .errors import LimitError as LimitError
-from .errors import UnsupportedCircuitError as UnsupportedCircuitError
-from .measures.conditioning import Conditioning as Conditioning
-from .measures.conditioning import conditioning as conditioning
-from .measures.entangling_capability import EntanglingCapability as EntanglingCapability
-from .measures.entangling_capability import entangling_capability as entangling_capability
-from .measures.expressibility import Expressibility as Expressibility
-from .measures.expressibility import expressibility as expressibility
-from .measures.gradient_variance import GradientVariance as GradientVariance
-from .measures.gradient_variance import Hotspot as Hotspot
-from .measures.gradient_variance import gradient_variance as gradient_variance
-from .measures.metric_tensor import metric_tensor as metric_tensor
-from .render.study_plots import plot_scaling as plot_scaling
-from .render.study_plots import plot_study as plot_study
-from .render.sweep_plots import plot_sweep as plot_sweep
-from .sculpture.differentiable_metric import DifferentiableMetric as DifferentiableMetric
-from .sculpture.model import Sculpture as Sculpture
-from .sculpture.sculpt import sculpt as sculpt
-from .study.compare import compare as compare
-from .study.overhead import overhead as overhead
-from .study.sweep import meta_scale_sweep as meta_scale_sweep
-from .study.transpilation import run_study as run_study
-from .study.transpilation import width_scaling as width_scaling
-from .training.classifier import HybridClassifier as HybridClassifier
-from .training.cost import BudgetError as BudgetError
-from .training.estimator import ExactEstimator as ExactEstimator
-from .training.jobs import JobError as JobError
-from .training.layer import CircuitLayer as CircuitLayer
-from .training.minimize import minimize as minimize
-from .training.records import read_job_records as read_job_records
-from .training.tables import read_table as read_table
-from .transpiler.analyze import analyze as analyze
-from .transpiler.instrument import instrument as instrument
-from .transpiler.passes import ExpressibilityAnalysis as ExpressibilityAnalysis
-from .transpiler.passes import FSMetricAnalysis as FSMetricAnalysis
-from .transpiler.passes import GradientVarianceAnalysis as GradientVarianceAnalysis
-from .transpiler.plugins import ALL_STAGES as ALL_STAGES
-from .transpiler.report import Report as Report
-from .transpiler.report import StateChangedError as StateChangedError
-from .transpiler.sculpture_binding import SculptureBinding as SculptureBinding
-from .transpiler.settings import Settings as Settings
-from .transpiler.settings import settings as settings
+from . import ansatz as ansatz, typing as typing
+from ._io.tables import Table as Table, read_table as read_table
+from .cost import Cost as Cost
+from .errors import (
+    BudgetError as BudgetError,
+    CheckpointError as CheckpointError,
+    FSMetricError as FSMetricError,
+    InputError as InputError,
+    JobError as JobError,
+    LimitError as LimitError,
+    StateChangedError as StateChangedError,
+    UnsupportedCircuitError as UnsupportedCircuitError,
+    WorkLimitError as WorkLimitError,
+)
+from .execution import (
+    ExactEstimator as ExactEstimator,
+    JobRecord as JobRecord,
+    read_job_records as read_job_records,
+)
+from .measures import (
+    Conditioning as Conditioning,
+    EntanglingCapability as EntanglingCapability,
+    Expressibility as Expressibility,
+    GradientVariance as GradientVariance,
+    Hotspot as Hotspot,
+    conditioning as conditioning,
+    entangling_capability as entangling_capability,
+    expressibility as expressibility,
+    gradient_variance as gradient_variance,
+    metric_tensor as metric_tensor,
+)
+from .ml import CircuitLayer as CircuitLayer, HybridClassifier as HybridClassifier
+from .optimize import minimize as minimize
+from .report import (
+    DeviceMap as DeviceMap,
+    Report as Report,
+    Sculpting as Sculpting,
+    Skip as Skip,
+    Stage as Stage,
+    Start as Start,
+)
+from .sculpture import (
+    DifferentiableMetric as DifferentiableMetric,
+    Evaluation as Evaluation,
+    LogKappaCurve as LogKappaCurve,
+    MetaHistory as MetaHistory,
+    MetaSettings as MetaSettings,
+    Sculpted as Sculpted,
+    Sculpture as Sculpture,
+    sculpt as sculpt,
+)
+from .study import (
+    KLOverhead as KLOverhead,
+    Overhead as Overhead,
+    Scaling as Scaling,
+    Sweep as Sweep,
+    VarianceOverhead as VarianceOverhead,
+    compare as compare,
+    meta_scale_sweep as meta_scale_sweep,
+    overhead as overhead,
+    plot_scaling as plot_scaling,
+    plot_study as plot_study,
+    plot_sweep as plot_sweep,
+    run_study as run_study,
+    width_scaling as width_scaling,
+)
+from .transpiler import (
+    ALL_STAGES as ALL_STAGES,
+    ExpressibilityAnalysis as ExpressibilityAnalysis,
+    FSMetricAnalysis as FSMetricAnalysis,
+    GradientVarianceAnalysis as GradientVarianceAnalysis,
+    Rewrite as Rewrite,
+    SculptureBinding as SculptureBinding,
+    Settings as Settings,
+    analyze as analyze,
+    instrument as instrument,
+    settings as settings,
+)

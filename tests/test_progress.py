@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from qiskit_fsmetric import _progress
-from qiskit_fsmetric._progress import progress
+from qiskit_fsmetric._util import progress as _progress
+from qiskit_fsmetric._util.progress import progress
 
 
 class Terminal(io.StringIO):
@@ -21,7 +21,9 @@ def everything_is_slow(monkeypatch):
     monkeypatch.setattr(_progress, "LINE_EVERY_SECONDS", 0)
 
 
-def test_short_work_is_silent(capsys):
+def test_short_work_is_silent(capsys, monkeypatch):
+    monkeypatch.delenv("FSMETRIC_PROGRESS")
+    monkeypatch.setattr(_progress, "LINE_EVERY_SECONDS", 0)
     with progress("quick", 2) as advance:
         advance(2)
     assert capsys.readouterr() == ("", "")

@@ -1,6 +1,6 @@
 import pytest
 
-from qiskit_fsmetric._text import rough_count, with_error
+from qiskit_fsmetric._util.text import rough_count, with_error
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from qiskit.quantum_info import SparsePauliOp, random_pauli_list, random_unitary
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.expectation import Expectation
-from qiskit_fsmetric._engine.lowering import lower
-from qiskit_fsmetric._engine.threads import thread_limit
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.statevector.expectation import ConeExpectations
+from qiskit_fsmetric._util.threads import thread_limit
 from qiskit_fsmetric.measures.sampling import Sampler
 
 from . import peers
@@ -70,7 +70,7 @@ def hamiltonian():
     for letters, qubits, coefficient in operator.to_sparse_list():
         factors = " ".join(f"{a} {q}" for a, q in zip(letters, qubits, strict=True))
         peer.observable.add_operator(coefficient.real, factors)
-    expected = Expectation(lower(circuit), [operator]).gradients(batch)
+    expected = ConeExpectations(lower(circuit), [operator]).gradients(batch)
 
     def ours():
         fsm.gradient_variance(circuit, operator, samples=1000, method="statevector", seed=0)

@@ -7,8 +7,8 @@ from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.expectation import Expectation
-from qiskit_fsmetric._engine.lowering import lower
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.statevector.expectation import ConeExpectations
 from qiskit_fsmetric.measures.sampling import Sampler
 
 from . import peers
@@ -82,7 +82,7 @@ def states(circuit, others, sampler, ours, theirs, work, target):
 def gradients(circuit, others, batch, samples, work, target):
     observable = total_z(circuit.num_qubits)
     # The measure returns only variances, so the peers are checked against the gradients behind it.
-    expected = Expectation(lower(circuit), [observable]).gradients(batch)
+    expected = ConeExpectations(lower(circuit), [observable]).gradients(batch)
 
     def ours():
         fsm.gradient_variance(circuit, observable, samples=samples, method="statevector", seed=0)

@@ -1,11 +1,9 @@
 """The circuit of arXiv:2506.21940 and the six families of arXiv:2605.25552."""
 
-from __future__ import annotations
-
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library import efficient_su2, n_local, real_amplitudes
 
-from .._checks import check_count
+from .._util.checks import check_count
 from ..errors import LimitError
 
 MAX_GATES = 2_000_000

@@ -1,13 +1,11 @@
 """Circuit families by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from qiskit.circuit import QuantumCircuit
 from stevedore import DriverManager, ExtensionManager
 
-from .._checks import check_choice, check_count
+from .._util.checks import check_choice, check_count
 from ..errors import InputError
 from . import families
 

@@ -1,7 +1,5 @@
 """The `fsmetric` command. Command modules import heavy libraries only inside their functions."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import io
@@ -11,18 +9,22 @@ from typing import Annotated
 
 import typer
 
-from .._text import printable
+from .._util.text import printable
 from ..errors import FSMetricError
-from . import analyze, predict, sculpt, study, train
+from .analyze import analyze
+from .predict import predict
+from .sculpt import sculpt
+from .study import study
+from .train import train
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 # Commands, in the order of the help text.
-app.command()(analyze.analyze)
-app.command()(sculpt.sculpt)
-app.command()(train.train)
-app.command()(predict.predict)
-app.command()(study.study)
+app.command()(analyze)
+app.command()(sculpt)
+app.command()(train)
+app.command()(predict)
+app.command()(study)
 
 _INTERRUPTED = 130
 

@@ -1,7 +1,5 @@
 """`fsmetric analyze`."""
 
-from __future__ import annotations
-
 import json
 import sys
 from pathlib import Path
@@ -42,7 +40,7 @@ def analyze(
         typer.Option(
             metavar="LIST",
             help="Comma-separated, or none: conditioning, expressibility, gradient_variance, "
-            "and each of them with noisy_ before it.",
+            "each of them with noisy_ before it, and entangling_capability.",
         ),
     ] = None,
     samples: Annotated[int | None, typer.Option(help="Samples for the gradient variance.")] = None,
@@ -66,9 +64,9 @@ def analyze(
     """Measure a circuit after every transpiler stage."""
     check_outputs([Path(source)], html, output, figure=plot)
 
-    from .._engine.lowering import layout_wires
-    from ..transpiler.analyze import analyze as analyze_circuit
-    from ..transpiler.report import StateChangedError
+    from .._ir import layout_wires
+    from ..errors import StateChangedError
+    from ..transpiler import analyze as analyze_circuit
     from .circuits import find_parameters, read_circuit, write_circuit
     from .observables import read_observable
 
@@ -84,7 +82,7 @@ def analyze(
     if measures is not None:
         options["measures"] = [] if measures == "none" else measures.replace(",", " ").split()
     if observable is not None:
-        width = len(layout_wires(circuit) or circuit.qubits)
+        width = len(layout_wires(circuit))
         options["observable"] = read_observable(observable, width).apply_layout(circuit.layout)
     if inputs:
         held = set(find_parameters(circuit, inputs))

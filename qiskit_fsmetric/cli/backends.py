@@ -1,13 +1,11 @@
 """Finding the backend that a command names."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from qiskit.providers import BackendV2
 from qiskit_ibm_runtime import QiskitRuntimeService, fake_provider
 
-from .._checks import check_choice
+from .._util.checks import check_choice
 from ..errors import InputError
 
 

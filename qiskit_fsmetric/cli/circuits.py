@@ -1,7 +1,5 @@
 """Reading the circuit that a command names."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import re
@@ -12,9 +10,9 @@ from qiskit import qasm2, qasm3, qpy
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from .. import ansatz
-from .._checks import check_choice
-from .._files import write_atomically
-from .._qpy import read_qpy
+from .._io.files import write_atomically
+from .._io.qpy import read_qpy
+from .._util.checks import check_choice
 from ..errors import InputError, LimitError
 
 MAX_FILE_BYTES = 256 * 2**20

@@ -1,7 +1,5 @@
 """Reading a sum of Pauli strings from the command line."""
 
-from __future__ import annotations
-
 import math
 import re
 

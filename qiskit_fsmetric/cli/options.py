@@ -1,10 +1,11 @@
 """Arguments and options that several commands share."""
 
-from __future__ import annotations
-
+import math
 from typing import Annotated, Any
 
 import typer
+
+from ..errors import InputError
 
 CircuitArgument = Annotated[
     str,
@@ -45,3 +46,20 @@ SeedOption = Annotated[int | None, typer.Option("--seed", help="Seed of every ra
 def given(**options: Any) -> dict[str, Any]:
     """Keep the options that the user set, so that the library's defaults hold for the others."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+DecimalOption = Annotated[
+    str | None,
+    typer.Option("--decimal", metavar="MARK", help='"." or ",", where the table leaves it open.'),
+]
+
+
+def number_list(option: str, text: str) -> list[float]:
+    """Read finite numbers with commas between them."""
+    try:
+        numbers = [float(item) for item in text.split(",")]
+    except ValueError:
+        numbers = [math.nan]
+    if not all(map(math.isfinite, numbers)):
+        raise InputError(f"{option} must list numbers, such as 0.1,0.5, not {text!r}.")
+    return numbers

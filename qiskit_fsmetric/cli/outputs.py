@@ -1,12 +1,10 @@
 """Checking the files that a command is to write, before its work starts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._checks import check_choice
-from .._files import check_writable
+from .._io.files import check_writable
+from .._util.checks import check_choice
 from ..errors import InputError
 
 

@@ -1,14 +1,12 @@
 """`fsmetric predict`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .._text import printable
-from .data_options import DecimalOption
+from .._util.text import printable
+from .options import DecimalOption
 from .outputs import check_outputs
 
 
@@ -25,9 +23,9 @@ def predict(
 
     import pandas as pd
 
-    from ..study.tables import table_text, write_table
-    from ..training.classifier import HybridClassifier
-    from ..training.tables import read_table
+    from .._io.table_output import table_text, write_table
+    from .._io.tables import read_table
+    from ..ml import HybridClassifier
 
     model = HybridClassifier.load(classifier)
     names = getattr(model, "feature_names_in_", None)

@@ -9,14 +9,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .._files import write_atomically
+from .._io.files import write_atomically
 from ..errors import InputError
-from .data_options import DecimalOption, number_list
-from .options import CircuitArgument, InputsOption, QubitsOption, RepsOption, SeedOption, given
+from .options import (
+    CircuitArgument,
+    DecimalOption,
+    InputsOption,
+    QubitsOption,
+    RepsOption,
+    SeedOption,
+    given,
+    number_list,
+)
 from .outputs import check_outputs
 
 if TYPE_CHECKING:
+    import pandas as pd
     from qiskit import QuantumCircuit
+
+    from ..typing import ParametersLike
 
 VALUES_FORMAT = {"format": "fsmetric-values", "version": 1}
 HELD_OUT_SHARE = 0.2
@@ -74,7 +85,7 @@ def sculpt(
         _sculpt_alone(ansatz, initial_point, out, given(steps=steps, seed=seed))
         return
 
-    from ..training.tables import read_table
+    from .._io.tables import read_table
 
     try:
         columns = find_parameters(ansatz, inputs or ["x"])
@@ -88,13 +99,13 @@ def sculpt(
             f"{table} has {features.shape[1]} feature columns, but the circuit has {len(columns)} "
             "inputs. A column of labels is left out with --target."
         )
-    _learn(ansatz, columns, features, fit | given(steps=steps), seed, out, plot)
+    _fit_meta_model(ansatz, columns, features, fit | given(steps=steps), seed, out, plot)
 
 
 def _sculpt_alone(
     circuit: QuantumCircuit, initial_point: str | None, out: Path | None, options: dict[str, Any]
 ) -> None:
-    from ..sculpture.sculpt import sculpt
+    from ..sculpture import sculpt
 
     if initial_point is not None:
         start = number_list("--initial-point", initial_point)
@@ -115,10 +126,10 @@ def _sculpt_alone(
     print(f"Wrote the values to {out}.")
 
 
-def _learn(
+def _fit_meta_model(
     circuit: QuantumCircuit,
-    inputs: Any,
-    features: Any,
+    inputs: ParametersLike,
+    features: pd.DataFrame,
     options: dict[str, Any],
     seed: int | None,
     out: Path,
@@ -126,7 +137,7 @@ def _learn(
 ) -> None:
     import numpy as np
 
-    from ..sculpture.model import Sculpture
+    from ..sculpture import Sculpture
 
     if len(features) < 2:
         raise InputError("The table needs two rows or more, since some are held out.")
@@ -141,8 +152,8 @@ def _learn(
     evaluation = model.evaluate(features.iloc[held_out])
     print(evaluation)
     if plot is not None:
-        from ..render.sculpture_plots import plot_sculpture
         from ..render.style import save_figure
+        from ..sculpture import plot_sculpture
 
         curve = model.log_kappa_curve(features.iloc[held_out[:12]])
         save_figure(plot_sculpture(history, evaluation, curve), plot)

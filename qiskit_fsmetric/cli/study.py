@@ -1,7 +1,5 @@
 """`fsmetric study`: the transpilation study of arXiv:2605.25552."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,8 +53,7 @@ def study(
     if not scaling:
         options["scaling_qubits"] = None
 
-    from ..render.study_text import study_summary
-    from ..study.transpilation import run_study
+    from ..study import run_study, study_summary
     from .backends import read_backend
     from .observables import read_observable
 
@@ -103,7 +100,7 @@ def _numbers(name: str, text: str) -> list[int]:
 
 def _read_families(text: str) -> dict[str, Any]:
     """Name each circuit of a file after the file, and by its position if there are several."""
-    from ..ansatz import family_names
+    from ..ansatz.registry import family_names
     from .circuits import read_circuit_file
 
     sources: dict[str, Any] = {}

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import FSMetricError, InputError
-from .data_options import DecimalOption, number_list
-from .options import InputsOption
+from .options import DecimalOption, InputsOption, number_list
 
 if TYPE_CHECKING:
-    from ..training.tables import Table
+    from .._io.tables import Table
 
 
 def train(
@@ -48,7 +47,7 @@ def train(
     ] = None,
 ) -> None:
     """Train hybrid classifiers over a range of λ, beside their controls."""
-    from ..training.tables import read_table
+    from .._io.tables import read_table
     from .circuits import find_parameters, read_circuit
 
     if (table is None) != (target is None):
@@ -63,15 +62,14 @@ def train(
     data = _example() if table is None else read_table(table, target, decimal=decimal)
 
     from ..render.style import save_figure
-    from ..render.sweep_plots import plot_sweep
-    from ..study.sweep import CLASSIFIER_FILE, FIGURE_FILE, meta_scale_sweep
+    from ..study import CLASSIFIER_FILE, FIGURE_FILE, meta_scale_sweep, plot_sweep
 
     sweep = meta_scale_sweep(
         data.features,
-        data.labels,
+        data.labels,  # type: ignore[arg-type]
         meta_scales=scales,
         splits=splits,
-        protocol=protocol,
+        protocol=protocol,  # type: ignore[arg-type]
         out=out,
         seed=seed,
         workers=workers,
@@ -88,7 +86,7 @@ def train(
 def _example() -> Table:
     from sklearn.datasets import load_breast_cancer
 
-    from ..training.tables import Table
+    from .._io.tables import Table
 
     data = load_breast_cancer(as_frame=True)
     return Table(

@@ -1,7 +1,5 @@
 """The divergence of a histogram of fidelities from that of Haar-random states."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 from typing import NamedTuple

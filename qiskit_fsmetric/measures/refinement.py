@@ -1,11 +1,9 @@
 """Chooses a sample count where the user gave none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from .._engine.limits import affordable
+from .._util.limits import affordable
 
 Result = TypeVar("Result")
 

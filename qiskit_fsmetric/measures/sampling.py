@@ -1,23 +1,24 @@
 """Parameter samples that depend only on the seed, the parameter's name and the sample's index."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from qiskit.circuit import Parameter
 
-from .._checks import check_array, resolve_seed
-from .._engine.jit import kernel
-from .._engine.splitmix import STEP, scramble
+from .._ir import parameter_list, unknown_parameter
+from .._util.checks import check_array
+from .._util.jit import kernel
+from .._util.seeds import resolve_seed
+from .._util.splitmix import STEP, scramble
 from ..errors import InputError
-from .arguments import parameter_list, unknown_parameter
+from ..typing import DistributionLike
 
 _TURN = 2 * math.pi
 _STREAM_LENGTH = 1 << 48
+SAMPLES, PAIR_PARTNERS, RANK_SEARCH = range(3)  # the streams of a Sampler
 _LARGEST_BOUND = 1e15
 """Beyond this, neighbouring doubles are a good part of a turn apart."""
 
@@ -42,7 +43,10 @@ class Sampler:
     """
 
     def __init__(
-        self, parameters: Sequence[Parameter], distribution: Any = None, seed: int | None = None
+        self,
+        parameters: Sequence[Parameter],
+        distribution: DistributionLike | None = None,
+        seed: int | None = None,
     ) -> None:
         self.seed = resolve_seed(seed)
         self._key_names = [parameter.name for parameter in parameters]
@@ -57,7 +61,7 @@ class Sampler:
         )
         self._keys = np.frombuffer(bytearray().join(digests), "<u8")
 
-    def rows(self, start: int, stop: int, stream: int = 0) -> np.ndarray:
+    def rows(self, start: int, stop: int, stream: int = SAMPLES) -> np.ndarray:
         """Return samples `start` to `stop` of one of many independent streams."""
         rows = np.empty((stop - start, len(self._keys)))
         _fill(rows, start + stream * _STREAM_LENGTH, self._keys, self._low, self._span)
@@ -65,7 +69,7 @@ class Sampler:
             rows[:, columns] = transform(rows[:, columns])
         return rows
 
-    def _read(self, parameters: Sequence[Parameter], distribution: Any) -> str:
+    def _read(self, parameters: Sequence[Parameter], distribution: DistributionLike | None) -> str:
         if not isinstance(distribution, Mapping):
             raise InputError(
                 "distribution must map Parameters to what they are drawn from, as in "
@@ -97,7 +101,7 @@ class Sampler:
         members: list[Parameter],
         present: list[int],
         columns: list[int],
-        source: Any,
+        source: object,
     ) -> str:
         what = f"The distribution of {label}"
         self._span[columns] = 1.0
@@ -130,7 +134,7 @@ class Sampler:
 
 
 def _checked_inverse(
-    inverse: Callable[[np.ndarray], Any], what: str, width: int, present: list[int]
+    inverse: Callable[[np.ndarray], ArrayLike], what: str, width: int, present: list[int]
 ) -> Callable[[np.ndarray], np.ndarray]:
     def transform(uniform: np.ndarray) -> np.ndarray:
         # The whole group, since a distribution may hold one location or scale per member.

@@ -3,15 +3,12 @@
 Every function takes eigenvalues in descending order along the last axis.
 """
 
-from __future__ import annotations
-
 import math
-from typing import Any
 
 import numpy as np
 
-from .._engine.metric import map_metrics
-from .._engine.threads import single_threaded_blas
+from .._sim import Metric, map_metrics
+from .._util.threads import single_threaded_blas
 
 RANK_TOLERANCE = 1e-13
 """Eigenvalues below this share of the largest are lost in rounding."""
@@ -30,12 +27,12 @@ def descending_eigenvalues(metrics: np.ndarray) -> np.ndarray:
     return np.where(eigenvalues[..., :1] > _ZERO_METRIC, eigenvalues, 0.0)
 
 
-def spectrum_work(metric: Any) -> float:
+def spectrum_work(metric: Metric) -> float:
     """Return the operations for the eigenvalues of one row."""
     return float(metric.work + len(metric.columns) ** 3)
 
 
-def spectra(metric: Any, rows: np.ndarray) -> np.ndarray:
+def spectra(metric: Metric, rows: np.ndarray) -> np.ndarray:
     """Return the eigenvalues of a `Metric` at each row, holding few matrices at a time."""
     return map_metrics(
         lambda start, stop: descending_eigenvalues(metric.values(rows[start:stop])),
@@ -49,13 +46,13 @@ def rank(eigenvalues: np.ndarray) -> np.ndarray:
     return (eigenvalues > RANK_TOLERANCE * eigenvalues[..., :1]).sum(axis=-1)
 
 
-def smallest_eigenvalue(eigenvalues: np.ndarray, generic_rank: Any) -> np.ndarray:
+def smallest_eigenvalue(eigenvalues: np.ndarray, generic_rank: int | np.ndarray) -> np.ndarray:
     """Return λ_r, the smallest eigenvalue that is not zero at generic parameters."""
     index = np.broadcast_to(np.maximum(generic_rank, 1) - 1, eigenvalues.shape[:-1])
     return np.take_along_axis(eigenvalues, index[..., None], axis=-1)[..., 0]
 
 
-def log_kappa(eigenvalues: np.ndarray, generic_rank: Any) -> np.ndarray:
+def log_kappa(eigenvalues: np.ndarray, generic_rank: int | np.ndarray) -> np.ndarray:
     """Return ln(λ_max / λ_r) (Eq. 11), capped at LOG_KAPPA_CAP and infinite at rank 0."""
     largest = eigenvalues[..., 0]
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -1,1 +1,1 @@
-"""Tables, plots and pages."""
+"""The look that all figures share."""

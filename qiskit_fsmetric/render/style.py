@@ -1,9 +1,6 @@
 """The look that all figures share. Matplotlib's global settings are left alone."""
 
-from __future__ import annotations
-
 import io
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +9,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
-from .._files import write_atomically
+from .._io.files import write_atomically
+from ..typing import FilePath
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLORS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
@@ -53,14 +52,14 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)]}
 
 
-def centred_norm(values: Any) -> Normalize:
+def centred_norm(values: ArrayLike) -> Normalize:
     """Return a scale for DIVERGING that has zero in the middle and holds all of `values`."""
     sizes = np.abs(np.asarray(values, dtype=float))
     reach = sizes[np.isfinite(sizes)].max(initial=0.0) or 1.0
     return Normalize(-reach, reach)
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     """Return a user's text in a form that matplotlib neither typesets nor drops from a legend."""
     text = str(text).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
@@ -72,6 +71,6 @@ def figure_bytes(figure: Figure, file_format: str) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+def save_figure(figure: Figure, path: FilePath) -> None:
     """Write a figure in one step, in the format that the suffix of `path` names."""
     write_atomically(path, figure_bytes(figure, Path(path).suffix.removeprefix(".")))

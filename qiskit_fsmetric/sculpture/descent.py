@@ -1,7 +1,5 @@
 """Direct search for one well-conditioned point."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The Fubini-Study metric as a torch function."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -9,10 +7,10 @@ import torch
 from qiskit import QuantumCircuit
 from torch.autograd.function import once_differentiable
 
-from .._checks import check_choice
-from .._engine.metric import APPROXIMATIONS, Metric
-from .._engine.program import Program
-from ..measures.arguments import as_program, parameter_columns, parameter_rows
+from .._ir import as_program, parameter_columns, parameter_rows
+from .._sim import FubiniStudyMetric
+from .._util.checks import check_choice
+from ..typing import APPROXIMATIONS, Approximation, ParametersLike
 
 
 class DifferentiableMetric(torch.nn.Module):
@@ -23,13 +21,17 @@ class DifferentiableMetric(torch.nn.Module):
     """
 
     def __init__(
-        self, circuit: QuantumCircuit | Program, *, wrt: Any = None, approx: str = "full"
+        self,
+        circuit: QuantumCircuit,
+        *,
+        wrt: ParametersLike | None = None,
+        approx: Approximation = "full",
     ) -> None:
         super().__init__()
         self.program = as_program(circuit)
         columns = parameter_columns(self.program.parameters, wrt)
         approx = check_choice("approx", approx, APPROXIMATIONS)
-        self.metric = Metric(self.program, columns, approx)
+        self.metric = FubiniStudyMetric(self.program, columns, approx)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         values = torch.as_tensor(values, dtype=torch.float64)
@@ -40,7 +42,7 @@ class DifferentiableMetric(torch.nn.Module):
 
 class _MetricFunction(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, rows: torch.Tensor, metric: Metric) -> torch.Tensor:
+    def forward(ctx: Any, rows: torch.Tensor, metric: FubiniStudyMetric) -> torch.Tensor:
         ctx.metric = metric
         ctx.save_for_backward(rows)
         return torch.from_numpy(metric.values(_array(rows)))

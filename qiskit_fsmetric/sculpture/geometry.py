@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._engine.limits import require_work
-from .._engine.metric import Metric
-from .._engine.program import Program
-from ..measures.generic_rank import generic_rank
-from ..measures.spectrum import LOG_KAPPA_CAP, log_kappa, spectra
+from .._ir import Program
+from .._sim import FubiniStudyMetric
+from .._util.limits import require_work
+from ..measures import LOG_KAPPA_CAP, generic_rank, log_kappa, spectra
 from .objectives import SpectralLoss, soft_log_kappa
 
 # The engine's count for the backward pass, with the forward one.
@@ -21,12 +20,12 @@ PASSES_PER_DERIVATIVE = 5
 class Geometry:
     """The metric, and the largest generic rank among the rows that it was made for."""
 
-    metric: Metric
+    metric: FubiniStudyMetric
     rank: int
 
     @classmethod
     def of(cls, program: Program, columns: np.ndarray, rows: np.ndarray, seed: int) -> Geometry:
-        metric = Metric(program, columns, "full")
+        metric = FubiniStudyMetric(program, columns, "full")
         return cls(metric, int(np.max(generic_rank(metric, rows, seed))))
 
     @property
@@ -42,7 +41,7 @@ class Geometry:
         return log_kappa(spectra(self.metric, rows), self.rank)
 
 
-def require_derivatives(metric: Metric, count: int, what: str) -> None:
+def require_derivatives(metric: FubiniStudyMetric, count: int, what: str) -> None:
     """Refuse work that differentiates the metric too often for the limit."""
     require_work(PASSES_PER_DERIVATIVE * count * metric.work, what)
 

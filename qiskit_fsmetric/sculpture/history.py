@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -69,6 +72,11 @@ class MetaHistory:
 
     def plot(self) -> Figure:
         """Draw log κ, the extreme eigenvalues and the gradient norm against the step."""
-        from ..render.sculpture_plots import plot_meta_training
+        from .plots import sheet
 
-        return plot_meta_training(self)
+        return sheet(self.draw)
+
+    def draw(self, axes: Sequence[Axes]) -> None:
+        from .plots import draw_training
+
+        draw_training(SimpleNamespace(**vars(self)), self.settings.objective == "exact", axes)

@@ -1,7 +1,5 @@
 """What one step of meta-training minimises: the paper's loss, or the exact log κ."""
 
-from __future__ import annotations
-
 import math
 from typing import ClassVar
 
@@ -9,24 +7,25 @@ import numpy as np
 import torch
 from scipy.optimize import Bounds
 
-from .._progress import progress
+from .._ir import SplitCircuit, as_program
+from .._util.progress import progress
+from .._util.seeds import Stream
+from .._util.threads import short_steps
 from ..errors import InputError
-from ..measures.arguments import as_program
-from ..measures.spectrum import DEGENERACY_THRESHOLD
+from ..measures import DEGENERACY_THRESHOLD
+from ..typing import Approximation
 from .descent import Descent
 from .differentiable_metric import DifferentiableMetric
 from .geometry import Geometry, require_derivatives
 from .history import MetaSettings
 from .network import CENTRE, MetaNetwork
 from .objectives import SpectralLoss, paper_log_kappa, soft_log_kappa
-from .short_steps import short_steps
-from .split_circuit import SplitCircuit
 
 
 class MetaObjective:
     """Draws the rows of each step, and differentiates their loss by the network's parameters."""
 
-    approx: ClassVar[str]
+    approx: ClassVar[Approximation]
     span: ClassVar[float]
     defaults: ClassVar[dict[str, float]]
     weight_decay: ClassVar[float]
@@ -37,7 +36,7 @@ class MetaObjective:
     ) -> None:
         self.network, self.split, self.settings = network, split, settings
         self.angles = torch.from_numpy(angles)
-        self.rng = np.random.default_rng([settings.seed, 1])
+        self.rng = Stream.META_BATCHES.generator(settings.seed)
         self.program = as_program(split.circuit)
         self.metric = DifferentiableMetric(self.program, wrt=split.weights, approx=self.approx)
         require_derivatives(

@@ -1,20 +1,18 @@
 """Training the meta-model's network (arXiv:2506.21940, section IV.3)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import torch
 
-from .._checks import check_choice, check_count, check_number
-from .._progress import progress
-from ..measures import spectrum
+from .._ir import SplitCircuit
+from .._util.checks import check_choice, check_count, check_number
+from .._util.progress import progress
+from .._util.threads import short_steps
+from ..measures import is_degenerate, log_kappa, rank, smallest_eigenvalue
 from .history import MetaHistory, MetaSettings
 from .meta_objectives import OBJECTIVES
 from .network import MetaNetwork
-from .short_steps import short_steps
-from .split_circuit import SplitCircuit
 
 
 def meta_settings(
@@ -56,9 +54,9 @@ def train(
                 optimizer.step()
                 records.append([norm.item(), *_summarise(spectra, counted)])
                 advance()
-    norms, log_kappa, smallest, largest, rank, degenerate = np.reshape(records, (-1, 6)).T
+    norms, kappas, smallest, largest, ranks, degenerate = np.reshape(records, (-1, 6)).T
     return MetaHistory(
-        settings, log_kappa, smallest, largest, rank.astype(int), norms, degenerate > 0
+        settings, kappas, smallest, largest, ranks.astype(int), norms, degenerate > 0
     )
 
 
@@ -66,10 +64,10 @@ def _summarise(spectra: np.ndarray, counted: int) -> np.ndarray:
     """The batch's medians of log κ, λ_min, λ_max, the rank and the degeneracy flag."""
     eigenvalues = np.maximum(spectra[:, ::-1], 0) * bool(counted)
     figures = [
-        spectrum.log_kappa(eigenvalues, counted),
-        spectrum.smallest_eigenvalue(eigenvalues, counted),
+        log_kappa(eigenvalues, counted),
+        smallest_eigenvalue(eigenvalues, counted),
         eigenvalues[:, 0],
-        np.minimum(spectrum.rank(eigenvalues), counted),
-        spectrum.is_degenerate(eigenvalues),
+        np.minimum(rank(eigenvalues), counted),
+        is_degenerate(eigenvalues),
     ]
     return np.median(figures, axis=1)

@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
-from .._checks import check_count, check_number, resolve_seed
+from .._io.container import (
+    Arrays,
+    Header,
+    circuit_from_array,
+    circuit_to_array,
+    nest,
+    read_container,
+    restoring,
+    unnest,
+    write_container,
+)
+from .._ir import SplitCircuit
+from .._util.checks import check_count, check_number
+from .._util.seeds import Stream, resolve_seed
 from ..errors import InputError
-from . import container
-from .evaluation import Evaluation, LogKappaCurve, evaluate, log_kappa_curve
+from ..typing import FeatureScale, FilePath, Objective, ParametersLike, ValuesLike
+from .evaluation import evaluate, log_kappa_curve
 from .history import MetaHistory, MetaSettings
 from .meta_training import meta_settings, train
 from .network import MetaNetwork
+from .results import Evaluation, LogKappaCurve
 from .scaling import FeatureScaling, feature_array, feature_names
-from .split_circuit import SplitCircuit
 
 
 class Sculpture(torch.nn.Module):
@@ -36,9 +49,9 @@ class Sculpture(torch.nn.Module):
     def __init__(
         self,
         circuit: QuantumCircuit,
-        inputs: Any,
+        inputs: ParametersLike,
         *,
-        scaling: str | None = "minmax",
+        scaling: FeatureScale | None = "minmax",
         hidden: int = 32,
         seed: int | None = None,
     ) -> None:
@@ -59,9 +72,9 @@ class Sculpture(torch.nn.Module):
 
     def fit(
         self,
-        X: Any,
+        X: ArrayLike,
         *,
-        objective: str = "exact",
+        objective: Objective = "exact",
         meta_scale: float = 1.0,
         steps: int | None = None,
         batch_size: int | None = None,
@@ -99,22 +112,26 @@ class Sculpture(torch.nn.Module):
         """`predict` for tensors."""
         return self.network(self.scale(features))
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the angles that the circuit's inputs take."""
         features = feature_array(X, len(self.inputs), self.feature_names)
         return self.scale(torch.from_numpy(features)).numpy()
 
     @torch.no_grad()
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         """Return θ_meta(x), of shape (..., weights)."""
         return self.network(torch.from_numpy(self.transform(X))).numpy()
 
-    def values(self, X: Any, *, task: Any = None, meta_scale: float = 1.0) -> np.ndarray:
+    def values(
+        self, X: ArrayLike, *, task: ValuesLike | None = None, meta_scale: float = 1.0
+    ) -> np.ndarray:
         """Return whole parameter rows, with the weights θ_task + λ·θ_meta(x) (Eq. 20)."""
         offsets = check_number("meta_scale", meta_scale) * self.predict(X)
         return self.split.rows(self.transform(X), self.split.task_values(task) + offsets)
 
-    def evaluate(self, X: Any, *, task: Any = None, meta_scale: float | None = None) -> Evaluation:
+    def evaluate(
+        self, X: ArrayLike, *, task: ValuesLike | None = None, meta_scale: float | None = None
+    ) -> Evaluation:
         """Compare the exact log κ on held-out rows with that of uniform random weights.
 
         `meta_scale` defaults to the one that the model was fitted for.
@@ -128,7 +145,7 @@ class Sculpture(torch.nn.Module):
         return evaluate(self.split, rows, meta_scale, settings)
 
     def log_kappa_curve(
-        self, X: Any, meta_scales: Any = None, *, task: Any = None
+        self, X: ArrayLike, meta_scales: ArrayLike | None = None, *, task: ValuesLike | None = None
     ) -> LogKappaCurve:
         """Return each row's exact log κ as a function of λ, with its derivative (Eq. 21-22)."""
         features = self._table(X, self.feature_names)
@@ -141,18 +158,18 @@ class Sculpture(torch.nn.Module):
         """Return another circuit's own inputs and weights in the model's order, matched by name."""
         return self.split.match(parameters)
 
-    def save(self, path: container.FilePath) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the network, the scaling, the circuit and the history to one safetensors file."""
-        container.write_container(path, "sculpture", *self.to_parts())
+        write_container(path, "sculpture", *self.to_parts())
 
     @classmethod
-    def load(cls, path: container.FilePath) -> Sculpture:
+    def load(cls, path: FilePath) -> Sculpture:
         """Read a file that `save` wrote."""
-        parts = container.read_container(path, "sculpture")
-        with container.restoring(path):
+        parts = read_container(path, "sculpture")
+        with restoring(path):
             return cls.from_parts(*parts)
 
-    def to_parts(self) -> tuple[dict[str, Any], container.Arrays]:
+    def to_parts(self) -> tuple[Header, Arrays]:
         """Return the header and the arrays of a checkpoint."""
         header = {
             "inputs": [parameter.name for parameter in self.inputs],
@@ -161,23 +178,23 @@ class Sculpture(torch.nn.Module):
             "fit": None if self.history is None else dataclasses.asdict(self.history.settings),
         }
         return header, {
-            "circuit": container.circuit_to_array(self.circuit),
-            **container.nest("state", {k: v.numpy() for k, v in self.state_dict().items()}),
-            **container.nest("history", {} if self.history is None else self.history.columns()),
+            "circuit": circuit_to_array(self.circuit),
+            **nest("state", {k: v.numpy() for k, v in self.state_dict().items()}),
+            **nest("history", {} if self.history is None else self.history.columns()),
         }
 
     @classmethod
-    def from_parts(cls, header: dict[str, Any], arrays: container.Arrays) -> Sculpture:
+    def from_parts(cls, header: Header, arrays: Arrays) -> Sculpture:
         """Undo `to_parts`."""
-        circuit = container.circuit_from_array(arrays["circuit"])
+        circuit = circuit_from_array(arrays["circuit"])
         inputs = [circuit.get_parameter(name) for name in header["inputs"]]
         model = cls(circuit, inputs, **header["options"])
-        state = container.unnest("state", arrays)
+        state = unnest("state", arrays)
         model.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
         if header["feature_names"] is not None:
             model.feature_names = tuple(header["feature_names"])
         if header["fit"] is not None:
-            columns = container.unnest("history", arrays)
+            columns = unnest("history", arrays)
             model.history = MetaHistory(MetaSettings(**header["fit"]), **columns)
         return model
 
@@ -186,8 +203,8 @@ class Sculpture(torch.nn.Module):
         return f"Sculpture({sizes}; {'not fitted' if self.history is None else self.history})"
 
     def _new_network(self) -> MetaNetwork:
-        rng = np.random.default_rng([self.seed, 0])
+        rng = Stream.NETWORK_WEIGHTS.generator(self.seed)
         return MetaNetwork(len(self.inputs), len(self.weights), self.hidden, rng)
 
-    def _table(self, X: Any, names: tuple[str, ...] | None) -> np.ndarray:
+    def _table(self, X: ArrayLike, names: tuple[str, ...] | None) -> np.ndarray:
         return feature_array(X, len(self.inputs), names).reshape(-1, len(self.inputs))

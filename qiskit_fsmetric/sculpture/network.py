@@ -1,14 +1,12 @@
 """The meta-model's network."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 import torch
 from torch.nn.functional import linear
 
-from .._engine.limits import require_memory
+from .._util.limits import require_memory
 
 CENTRE = math.pi / 2
 # The σ of Algorithm 1.

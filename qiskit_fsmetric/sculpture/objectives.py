@@ -1,13 +1,11 @@
 """Losses on the spectrum of a metric, each with its derivative by the metric's entries."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._engine.threads import map_chunks
-from ..measures.spectrum import DEGENERACY_THRESHOLD, RANK_TOLERANCE
+from .._util.threads import map_chunks
+from ..measures import DEGENERACY_THRESHOLD, RANK_TOLERANCE
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
 
-from .._checks import check_array, check_choice
+from .._util.checks import check_array, check_choice
 from ..errors import InputError
+from ..typing import FeatureScale
 
 LARGEST_FEATURE = 1e150
 
@@ -25,9 +26,9 @@ class FeatureScaling(torch.nn.Module):
     origin: torch.Tensor
     factor: torch.Tensor
 
-    def __init__(self, kind: str | None, num_features: int) -> None:
+    def __init__(self, kind: FeatureScale | None, num_features: int) -> None:
         super().__init__()
-        self.kind = None if kind is None else check_choice("scaling", kind, ("minmax", "standard"))
+        self.kind = None if kind is None else check_choice("scaling", kind, get_args(FeatureScale))
         self.register_buffer("origin", torch.zeros(num_features, dtype=torch.float64))
         # NaN marks a scaling that is still to be learned, in a way that state_dict carries.
         factor = 1.0 if kind is None else math.nan

@@ -1,42 +1,34 @@
 """The directory that holds a study: its finished jobs, its settings and its tables."""
 
-from __future__ import annotations
-
 import json
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from .._files import check_writable, write_atomically
+from .._io.container import Header
+from .._io.directory import LockedDirectory
+from .._io.files import write_atomically
 from ..errors import InputError
+from ..typing import FilePath
 from .jobs import FORMAT_VERSION, RELEASES, Job, Outcome
 
 MANIFEST = "manifest.json"
 
 
-class StudyDirectory:
+class StudyDirectory(LockedDirectory):
     """Creates or reopens `path` for a study of one `kind` that will write the files `outputs`."""
 
-    def __init__(self, path: str | os.PathLike[str], kind: str, outputs: Iterable[str]) -> None:
-        self.path = Path(path)
-        self.kind = kind
-        outputs = list(outputs)
-        try:
-            is_new = not (self.path / MANIFEST).exists()
-            if is_new:
-                self._refuse_to_replace(outputs)
-            else:
-                read_settings(self.path, kind)
-            (self.path / "jobs").mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from error
-        for name in (*outputs, "jobs/any.json"):
-            check_writable(self.path / name)
+    def __init__(self, path: FilePath, kind: str, outputs: Sequence[str]) -> None:
+        self.path, self.kind = Path(path), kind
+        if is_new := not (self.path / MANIFEST).exists():
+            self._refuse_to_replace(outputs)
+        else:
+            read_settings(self.path, kind)
+        super().__init__(path, kind, [*outputs, "jobs/any.json"])
         if is_new:
             self.record_settings({})
 
-    def record_settings(self, settings: Mapping[str, Any]) -> None:
+    def record_settings(self, settings: Mapping[str, object]) -> None:
         """Note the settings behind the tables. Call it when they are written."""
         manifest = {"format": f"fsmetric-{self.kind}", "version": FORMAT_VERSION}
         content = {**manifest, "releases": RELEASES, "settings": settings}
@@ -53,13 +45,19 @@ class StudyDirectory:
         return None
 
     def save(self, job: Job, outcome: Outcome) -> None:
-        record = {"version": FORMAT_VERSION, "key": job.key, "label": job.label, **vars(outcome)}
+        record = {
+            "version": FORMAT_VERSION,
+            "key": job.key,
+            "label": job.label,
+            "result": outcome.result,
+            "error": outcome.error,
+        }
         write_atomically(self._file(job), json.dumps(record))
 
     def _file(self, job: Job) -> Path:
         return self.path / "jobs" / f"{job.key}.json"
 
-    def _refuse_to_replace(self, outputs: list[str]) -> None:
+    def _refuse_to_replace(self, outputs: Sequence[str]) -> None:
         for name in outputs:
             if (self.path / name).exists():
                 raise InputError(
@@ -68,7 +66,20 @@ class StudyDirectory:
                 )
 
 
-def read_settings(directory: str | os.PathLike[str], kind: str) -> dict[str, Any]:
+@contextmanager
+def study_directory(
+    path: FilePath | None, kind: str, outputs: Sequence[str]
+) -> Iterator[StudyDirectory | None]:
+    """Hold the directory, if there is one, until the block ends."""
+    directory = None if path is None else StudyDirectory(path, kind, outputs)
+    try:
+        yield directory
+    finally:
+        if directory:
+            directory.release()
+
+
+def read_settings(directory: FilePath, kind: str) -> Header:
     """Return the settings of the study of this `kind` in `directory`."""
     path = Path(directory) / MANIFEST
     try:

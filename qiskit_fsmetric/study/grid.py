@@ -1,7 +1,5 @@
 """The rows of the transpilation study: one job for each circuit and run, over all levels."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,15 +9,14 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
-from .._engine.limits import work_limit
-from .._fingerprint import fingerprint
+from .._io.container import Header
+from .._io.fingerprint import fingerprint
+from .._util.limits import work_limit
 from ..errors import LimitError
-from ..measures.conditioning import conditioning
-from ..measures.entangling_capability import entangling_capability
-from ..measures.gradient_variance import gradient_variance
-from ..transpiler.stage import count_resources
-from .jobs import Job, Outcome
-from .overhead import BINS, Baseline, Reading
+from ..measures import conditioning, entangling_capability, gradient_variance
+from ..report import count_resources
+from .jobs import Job, JobKind, Outcome
+from .overheads import BINS, Baseline, Reading
 from .subjects import Subject
 
 _CONDITIONING_SAMPLES = 5
@@ -57,19 +54,19 @@ def grid_job(subject: Subject, run: int, seed: int, settings: Mapping[str, Any])
     if isinstance(subject.circuit, Outcome):
         return subject.circuit
     arguments = {**settings, "circuit": subject.circuit, "seed": run_seed(seed, subject, run)}
-    return Job(measure_levels, arguments, f"{subject}, run {run}")
+    return Job(_LEVELS, arguments, f"{subject}, run {run}")
 
 
 def grid_rows(
     subject: Subject, run: int, seed: int, levels: Sequence[int], outcome: Outcome
-) -> list[dict[str, Any]]:
+) -> list[Header]:
     place = {"family": subject.family, "qubits": subject.qubits, "reps": subject.reps, "run": run}
     place |= {"seed": run_seed(seed, subject, run), "error": outcome.error}
     figures = outcome.result or [{}] * len(levels)
     return [{**place, "level": level, **row} for level, row in zip(levels, figures, strict=True)]
 
 
-def grid_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def grid_table(rows: list[Header]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(COLUMN_TYPES)).astype(COLUMN_TYPES)
 
 
@@ -81,12 +78,12 @@ def measure_levels(
     pairs: int,
     samples: int,
     seed: int,
-) -> list[dict[str, Any]]:
+) -> list[Header]:
     """Transpile and measure `circuit` at each level. `terms` is the observable as a sparse list."""
     observable = SparsePauliOp.from_sparse_list(terms, circuit.num_qubits)
-    sampling: dict[str, Any] = {"observable_layout": "logical", "samples": samples, "seed": seed}
+    sampling: Header = {"observable_layout": "logical", "samples": samples, "seed": seed}
 
-    def ideal_figures(reading: Reading) -> dict[str, Any]:
+    def ideal_figures(reading: Reading) -> Header:
         program = reading.program
         variance = gradient_variance(program, observable, **sampling)
         geometry = conditioning(program, samples=_CONDITIONING_SAMPLES, seed=seed)
@@ -116,7 +113,7 @@ def measure_levels(
         noisy = gradient_variance(reading.program, observable, noise=target, **sampling)
         if noisy.upper_bound:
             with contextlib.suppress(LimitError), work_limit(_SECOND_TRY_WORK):
-                adaptive: dict[str, Any] = {**sampling, "samples": None}
+                adaptive: Header = {**sampling, "samples": None}
                 noisy = gradient_variance(reading.program, observable, noise=target, **adaptive)
         rows.append(
             {
@@ -146,3 +143,6 @@ def _overhead_columns(measure: str, parts: Mapping[str, float]) -> dict[str, flo
         for part, value in parts.items()
         if part != "transpiled"
     }
+
+
+_LEVELS = JobKind(measure_levels, "qiskit_fsmetric.study.grid.measure_levels")

@@ -7,28 +7,38 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._fingerprint import fingerprint
+from .._io.fingerprint import fingerprint
 
 FORMAT_VERSION = 1
-# Another release of either may give other numbers, so their results are kept apart.
 RELEASES = {name: version(name) for name in ("qiskit-fsmetric", "qiskit")}
+
+
+class JobKind(NamedTuple):
+    """A deterministic function that returns JSON data, and what its saved results are known by."""
+
+    function: Callable[..., object]
+    tag: str
+    """Never changed, wherever the function moves."""
+    since: str = "0.1.0"
+    """The release that last changed its numbers."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """The call `function(**arguments)`, which must be deterministic and return JSON data."""
+    """One call of a kind's function."""
 
-    function: Callable[..., Any]
-    arguments: Mapping[str, Any]
+    kind: JobKind
+    arguments: Mapping[str, object]
     label: str
 
     @cached_property
     def key(self) -> str:
         """The hash under which the outcome is saved."""
-        name = f"{self.function.__module__}.{self.function.__qualname__}"
-        return fingerprint([FORMAT_VERSION, RELEASES, name, self.arguments])[:32]
+        # Another release of either may give other numbers, so their results are kept apart.
+        releases = {"qiskit-fsmetric": self.kind.since, "qiskit": RELEASES["qiskit"]}
+        return fingerprint([FORMAT_VERSION, releases, self.kind.tag, self.arguments])[:32]
 
 
 @dataclass(frozen=True)
@@ -45,11 +55,11 @@ class Outcome:
 
 def attempt(job: Job) -> Outcome:
     """Run a job on one thread, and turn a failure into an outcome."""
-    from .._engine.threads import thread_limit
+    from .._util.threads import thread_limit
 
     try:
         with thread_limit(1):
-            result = job.function(**job.arguments)
+            result = job.kind.function(**job.arguments)
         # Passing through JSON makes a fresh result equal to one that is read back.
         return Outcome(json.loads(json.dumps(result, default=lambda array: array.tolist())))
     except Exception as error:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import Any
 
 from joblib import cpu_count
 
-from .._checks import check_count
-from .._progress import progress
+from .._util.checks import check_count
+from .._util.progress import progress
 from ..errors import LimitError
+from ..typing import Scheduler
 from .directory import StudyDirectory
 from .jobs import Job, Outcome
 from .workers import run_here, run_on_dask, run_on_processes
@@ -29,7 +29,7 @@ def run_jobs(
     directory: StudyDirectory | None = None,
     *,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler | None = None,
     description: str = "Jobs",
 ) -> list[Outcome]:
     """Return each job's outcome, in the order of `jobs`, running only those not yet saved.

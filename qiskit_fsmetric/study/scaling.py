@@ -1,7 +1,5 @@
 """How gradient variance falls as a family of circuits grows wider."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +9,11 @@ import pandas as pd
 from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
-from .._engine.limits import work_limit
-from ..measures.gradient_variance import gradient_variance
+from .._io.container import Header
+from .._util.limits import work_limit
+from ..measures import gradient_variance
 from .directory import StudyDirectory
-from .jobs import Job, Outcome
+from .jobs import Job, JobKind, Outcome
 from .runner import run_jobs
 from .subjects import Source, build_subjects
 
@@ -62,7 +61,7 @@ def measure_scaling(
         for kind in OBSERVABLES:
             places.append({**subject._asdict(), "observable": kind})
             arguments = {"circuit": subject.circuit, "kind": kind, "seed": seed}
-            job = Job(measure_point, arguments, f"{subject}, {kind} observable")
+            job = Job(_POINT, arguments, f"{subject}, {kind} observable")
             jobs.append(subject.circuit if isinstance(subject.circuit, Outcome) else job)
     outcomes = run_jobs(jobs, directory, description="Scaling", **where)
     rows = [
@@ -77,7 +76,7 @@ def measure_scaling(
     return Scaling(points, pd.DataFrame(fits, columns=_SERIES + _FIT))
 
 
-def measure_point(circuit: QuantumCircuit, kind: str, seed: int) -> dict[str, Any]:
+def measure_point(circuit: QuantumCircuit, kind: str, seed: int) -> Header:
     width = circuit.num_qubits
     qubits = [width // 2] if kind == "middle" else list(range(width))
     observable = SparsePauliOp.from_sparse_list([("Z" * len(qubits), qubits, 1)], width)
@@ -86,7 +85,7 @@ def measure_point(circuit: QuantumCircuit, kind: str, seed: int) -> dict[str, An
     return {name: getattr(variance, name) for name in ("total", "total_stderr", "upper_bound")}
 
 
-def fit_law(series: pd.DataFrame) -> dict[str, Any]:
+def fit_law(series: pd.DataFrame) -> Header:
     """Fit both laws to the resolved points of one family and observable, and name the better."""
     resolved = series[(series.total > 0) & ~series.upper_bound.fillna(True)]
     if len(resolved) < 3:
@@ -108,3 +107,6 @@ def _fall(sizes: np.ndarray, logs: np.ndarray) -> tuple[float, float]:
     # Unweighted: neither law holds exactly, and that error outweighs the error bars.
     line = np.polyfit(sizes, logs, 1)
     return -line[0], np.sqrt(np.mean((np.polyval(line, sizes) - logs) ** 2))
+
+
+_POINT = JobKind(measure_point, "qiskit_fsmetric.study.scaling.measure_point")

@@ -1,16 +1,15 @@
 """The circuits that a study is about: families by name, the user's builders and fixed circuits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from qiskit.circuit import QuantumCircuit
 
 from .. import ansatz
-from .._checks import check_choice
+from .._util.checks import check_choice
 from ..errors import InputError
+from ..typing import Families
 from .jobs import Outcome
 
 Source: TypeAlias = QuantumCircuit | Callable[[int, int], QuantumCircuit]
@@ -28,13 +27,15 @@ class Subject(NamedTuple):
         return f"{self.family}, {self.qubits} qubits" + (f", {self.reps} reps" if self.reps else "")
 
 
-def read_sources(families: Any) -> dict[str, Source]:
+def read_sources(families: Families) -> dict[str, Source]:
     """Accept names, circuits and functions `(num_qubits, reps)`, listed or mapped by name."""
     if isinstance(families, Mapping):
         named = [(str(name), source) for name, source in families.items()]
     else:
-        is_list = isinstance(families, Iterable) and not isinstance(families, str)
-        named = [(_name(source), source) for source in (families if is_list else [families])]
+        many = (
+            families if isinstance(families, Iterable) and not isinstance(families, str) else None
+        )
+        named = [(_name(source), source) for source in ([families] if many is None else many)]
     sources: dict[str, Source] = {}
     for name, source in named:
         if name in sources:
@@ -66,7 +67,9 @@ def build_subjects(
     return subjects
 
 
-def _build(builder: Callable[[int, int], Any], qubits: int, reps: int) -> QuantumCircuit | Outcome:
+def _build(
+    builder: Callable[[int, int], object], qubits: int, reps: int
+) -> QuantumCircuit | Outcome:
     try:
         circuit = builder(qubits, reps)
         if not isinstance(circuit, QuantumCircuit):
@@ -76,5 +79,5 @@ def _build(builder: Callable[[int, int], Any], qubits: int, reps: int) -> Quantu
     return circuit
 
 
-def _name(source: Any) -> str:
+def _name(source: object) -> str:
     return str(getattr(source, "name", getattr(source, "__name__", source)))

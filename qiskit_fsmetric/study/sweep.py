@@ -3,42 +3,58 @@
 from __future__ import annotations
 
 import base64
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
 
 from .. import ansatz
-from .._checks import check_array, check_choice, check_count
-from .._files import write_atomically
+from .._io.container import Header
+from .._io.files import write_atomically
+from .._io.table_output import write_table
+from .._util.checks import check_array, check_choice, check_count
 from ..errors import FSMetricError, InputError
-from ..sculpture.scaling import feature_names
-from ..training.classifier import HybridClassifier, check_data
-from ..training.classifier_design import Design
-from ..training.classifier_features import Projection
-from .directory import StudyDirectory
+from ..ml import Design, HybridClassifier, Projection, check_data
+from ..sculpture import feature_names
+from ..typing import FeatureScale, FilePath, Objective, ParametersLike, Scheduler
+from .directory import study_directory
 from .jobs import Job, Outcome
 from .runner import require_job_count, run_jobs
 from .sweep_result import LOGISTIC, MAJORITY, NO_META, SCULPTURE, UNTRAINED, Sweep
-from .sweep_runs import DataSplit, run_classical, run_hybrid
-from .tables import write_table
+from .sweep_runs import CLASSICAL, HYBRID, DataSplit
 
 META_SCALES = {"default": (0.05, 0.1, 0.25, 0.5, 1.0), "paper": np.arange(1, 21) / 20}
-PAPER_OPTIONS: dict[str, Any] = {
+PAPER_OPTIONS: Header = {
     "objective": "block-diag",
     "meta_steps": 100,
     "meta_fit_scale": 1.0,
     "task_start": "uniform",
     "epochs": 20,
 }
-OPTIONS = (
-    *PAPER_OPTIONS,
-    *("ansatz", "scaling", "batch_size", "learning_rate", "readout_learning_rate", "clip"),
-)
+
+
+class SweepKeywords(TypedDict, total=False):
+    """The options of HybridClassifier that a sweep passes on."""
+
+    objective: Objective
+    meta_steps: int | None
+    meta_fit_scale: float | None
+    task_start: Literal["small", "uniform"]
+    epochs: int
+    ansatz: Sequence[QuantumCircuit | ParametersLike] | None
+    scaling: FeatureScale | None
+    batch_size: int
+    learning_rate: float
+    readout_learning_rate: float
+    clip: float
+
+
+OPTIONS = tuple(SweepKeywords.__annotations__)
 CLASSIFIER_FILE, FIGURE_FILE = "classifier.safetensors", "sweep.png"
 OUTPUTS = ("results.csv", "epochs.csv", "summary.csv", CLASSIFIER_FILE, FIGURE_FILE)
 SCORES = ("loss", "gradient_norm", "log_kappa", "validation_loss", "test_accuracy")
@@ -52,7 +68,7 @@ class _Run:
     split: int
     job: Job
 
-    def keys(self) -> dict[str, Any]:
+    def keys(self) -> Header:
         return {"model": self.model, "meta_scale": self.meta_scale, "split": self.split}
 
     def checkpoint(self) -> str:
@@ -62,17 +78,17 @@ class _Run:
 
 
 def meta_scale_sweep(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     *,
-    meta_scales: Any = None,
+    meta_scales: ArrayLike | None = None,
     splits: int = 5,
-    protocol: str = "default",
-    out: str | os.PathLike[str] | None = None,
+    protocol: Literal["default", "paper"] = "default",
+    out: FilePath | None = None,
     seed: int = 0,
     workers: int | None = None,
-    scheduler: Any = None,
-    **options: Any,
+    scheduler: Scheduler | None = None,
+    **options: Unpack[SweepKeywords],
 ) -> Sweep:
     """Train a HybridClassifier at each λ on several splits of the rows, beside its controls.
 
@@ -90,33 +106,35 @@ def meta_scale_sweep(
         "meta_scales", META_SCALES[protocol] if meta_scales is None else meta_scales
     )
     if not scales.size or (scales < 0).any():
-        raise InputError(f"meta_scales must be one or more values of 0 or more, not {meta_scales}.")
+        raise InputError(
+            f"meta_scales must be one or more values of 0 or more, not {meta_scales!r}."
+        )
     splits, seed = check_count("splits", splits), check_count("seed", seed, minimum=0)
     positive = np.unique(scales[scales > 0]).tolist()
     require_job_count(splits * (2 * len(positive) + 3), "The sweep")
-    features, labels, arguments = _prepare(X, y, protocol, options)
+    features, labels, arguments = _prepare(X, y, protocol, dict(options))
     seeds = np.random.SeedSequence(seed).generate_state(splits).tolist()
     data = [DataSplit.draw(features, feature_names(X), labels, own) for own in seeds]
     runs = list(_runs(data, positive, arguments))
-    directory = None if out is None else StudyDirectory(out, "sweep", OUTPUTS)
-    outcomes = run_jobs(
-        [run.job for run in runs],
-        directory,
-        workers=workers,
-        scheduler=scheduler,
-        description="λ sweep",
-    )
-    settings = {"protocol": protocol, "meta_scales": positive, "splits": splits, "seed": seed}
-    sweep = _tabulate(runs, outcomes, settings | arguments["options"])
-    if directory:
-        _write(directory.path, sweep, runs, outcomes)
-        directory.record_settings(sweep.settings)
+    with study_directory(out, "sweep", OUTPUTS) as directory:
+        outcomes = run_jobs(
+            [run.job for run in runs],
+            directory,
+            workers=workers,
+            scheduler=scheduler,
+            description="λ sweep",
+        )
+        settings = {"protocol": protocol, "meta_scales": positive, "splits": splits, "seed": seed}
+        sweep = _tabulate(runs, outcomes, settings | arguments["options"])
+        if directory:
+            _write(directory.path, sweep, runs, outcomes)
+            directory.record_settings(sweep.settings)
     return sweep
 
 
 def _prepare(
-    X: Any, y: Any, protocol: str, options: dict[str, Any]
-) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+    X: ArrayLike, y: ArrayLike, protocol: str, options: Header
+) -> tuple[np.ndarray, np.ndarray, Header]:
     """Check the data and the options once, so that no job fails over them."""
     for name in options:
         check_choice("option", name, OPTIONS)
@@ -142,20 +160,20 @@ def _prepare(
     return features, labels, arguments
 
 
-def _runs(data: list[DataSplit], scales: list[float], arguments: dict[str, Any]) -> Iterator[_Run]:
+def _runs(data: list[DataSplit], scales: list[float], arguments: Header) -> Iterator[_Run]:
     hybrids = [(NO_META, 0.0), *((model, s) for model in (SCULPTURE, UNTRAINED) for s in scales)]
     for model, scale in hybrids:
         own = {"meta_scale": scale} | ({} if model == SCULPTURE else {"meta_steps": 0})
         for number, rows in enumerate(data):
             given = arguments | {"data": rows, "options": arguments["options"] | own}
-            yield _Run(model, scale, number, Job(run_hybrid, given, f"{model}, λ = {scale:g}"))
+            yield _Run(model, scale, number, Job(HYBRID, given, f"{model}, λ = {scale:g}"))
     for model in (LOGISTIC, MAJORITY):
         for number, rows in enumerate(data):
-            job = Job(run_classical, {"data": rows, "linear": model == LOGISTIC}, model)
+            job = Job(CLASSICAL, {"data": rows, "linear": model == LOGISTIC}, model)
             yield _Run(model, np.nan, number, job)
 
 
-def _tabulate(runs: list[_Run], outcomes: list[Outcome], settings: dict[str, Any]) -> Sweep:
+def _tabulate(runs: list[_Run], outcomes: list[Outcome], settings: Header) -> Sweep:
     records, epochs = [], []
     for run, outcome in zip(runs, outcomes, strict=True):
         result = outcome.result or {}

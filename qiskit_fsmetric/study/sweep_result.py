@@ -1,11 +1,10 @@
 """The tables of a λ sweep."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
+
+from .._io.container import Header
 
 SCULPTURE = "sculpture"
 UNTRAINED = "untrained meta-model"
@@ -27,7 +26,7 @@ class Sweep:
 
     results: pd.DataFrame
     epochs: pd.DataFrame
-    settings: dict[str, Any]
+    settings: Header
 
     @property
     def summary(self) -> pd.DataFrame:

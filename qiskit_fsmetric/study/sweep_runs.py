@@ -6,11 +6,12 @@ import base64
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -19,8 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
+from .._io.container import Header
 from ..errors import InputError
-from ..training.classifier import HybridClassifier
+from ..ml import HybridClassifier
+from .jobs import JobKind
 
 HELD_OUT_SHARE = 0.2
 
@@ -36,6 +39,8 @@ class DataSplit:
     validation: np.ndarray
     test: np.ndarray
     seed: int
+
+    stored_fields = ("features", "names", "labels", "train", "validation", "test", "seed")
 
     @classmethod
     def draw(
@@ -54,15 +59,15 @@ class DataSplit:
             raise InputError(f"The rows cannot be split by class: {error}") from error
         return cls(features, names, labels, train, validation, test, seed)
 
-    def rows(self, indices: np.ndarray) -> tuple[Any, np.ndarray]:
+    def rows(self, indices: np.ndarray) -> tuple[ArrayLike, np.ndarray]:
         features = self.features[indices]
         table = pd.DataFrame(features, columns=self.names) if self.names else features
         return table, self.labels[indices]
 
 
 def run_hybrid(
-    data: DataSplit, circuit: QuantumCircuit | None, inputs: list[str], options: dict[str, Any]
-) -> dict[str, Any]:
+    data: DataSplit, circuit: QuantumCircuit | None, inputs: list[str], options: Header
+) -> Header:
     """Train one classifier. Its checkpoint travels in the result, as a worker may be remote."""
     ansatz = None if circuit is None else (circuit, [circuit.get_parameter(n) for n in inputs])
     classifier = HybridClassifier(ansatz=ansatz, random_state=data.seed, **options)
@@ -83,7 +88,7 @@ def run_hybrid(
     }
 
 
-def run_classical(data: DataSplit, linear: bool) -> dict[str, Any]:
+def run_classical(data: DataSplit, linear: bool) -> Header:
     """Fit logistic regression on standardised features, or guess the majority class."""
     regression = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     model = regression if linear else DummyClassifier()
@@ -92,12 +97,16 @@ def run_classical(data: DataSplit, linear: bool) -> dict[str, Any]:
     return {"scores": {"loss": _loss(model, *rows)} | _scores(model, data)}
 
 
-def _scores(model: Any, data: DataSplit) -> dict[str, float]:
+def _scores(model: BaseEstimator, data: DataSplit) -> dict[str, float]:
     return {
         "validation_loss": _loss(model, *data.rows(data.validation)),
         "test_accuracy": model.score(*data.rows(data.test)),
     }
 
 
-def _loss(model: Any, features: Any, labels: np.ndarray) -> float:
+def _loss(model: BaseEstimator, features: ArrayLike, labels: np.ndarray) -> float:
     return log_loss(labels, model.predict_proba(features), labels=model.classes_)
+
+
+HYBRID = JobKind(run_hybrid, "qiskit_fsmetric.study.sweep_runs.run_hybrid")
+CLASSICAL = JobKind(run_classical, "qiskit_fsmetric.study.sweep_runs.run_classical")

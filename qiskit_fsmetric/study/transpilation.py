@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 from qiskit.circuit import QuantumCircuit
 from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 
-from .._checks import check_count
-from ..ansatz import STUDY_FAMILIES
+from .._io.table_output import write_table
+from .._ir import hermitian_observable
+from .._util.checks import check_count
+from ..ansatz.registry import STUDY_FAMILIES
 from ..errors import InputError
-from ..measures.arguments import hermitian_observable
-from .directory import StudyDirectory
+from ..measures import Options
+from ..typing import Families, FilePath, ObservableLike, Scheduler
+from .directory import StudyDirectory, study_directory
 from .grid import grid_job, grid_rows, grid_table
-from .overhead import BINS, PAIRS, SAMPLES
+from .overheads import BINS, PAIRS, SAMPLES
 from .runner import require_job_count, run_jobs
 from .scaling import WIDTHS, Scaling, measure_scaling
 from .subjects import build_subjects, read_sources
-from .tables import write_table
 
 SIZES = (2, 4, 6, 8, 10)
 FIGURES = ("qubits", "depth", "kl_overhead", "variance_overhead", "split", "retained", "tradeoff")
@@ -32,22 +32,22 @@ _FILES = (
 
 
 def run_study(
-    out: str | os.PathLike[str] | None = None,
+    out: FilePath | None = None,
     *,
-    families: Any = STUDY_FAMILIES,
+    families: Families = STUDY_FAMILIES,
     qubits: Iterable[int] = SIZES,
     reps: Iterable[int] = SIZES,
     levels: Iterable[int] = (0, 1, 2, 3),
     runs: int = 5,
     backend: BackendV2 | Target | None = None,
-    observable: Any = None,
+    observable: ObservableLike | None = None,
     seed: int = 0,
     pairs: int = PAIRS,
     samples: int = SAMPLES,
     scaling_qubits: Iterable[int] | None = WIDTHS,
     plots: bool = True,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler | None = None,
 ) -> pd.DataFrame:
     """Return one row for each family, width, number of reps, run and optimization level.
 
@@ -80,35 +80,39 @@ def run_study(
     }
     target = getattr(backend, "target", backend)
     settings = {"target": target, "levels": levels, "terms": terms, **counts}
-    where = {
+    where: Options = {
         "workers": None if workers is None else check_count("workers", workers),
         "scheduler": scheduler,
     }
-    directory = None if out is None else StudyDirectory(out, "study", _FILES)
-
-    cells = [(subject, run, seed) for subject in subjects for run in range(runs)]
-    outcomes = run_jobs(
-        [grid_job(*cell, settings) for cell in cells], directory, description="Study", **where
-    )
-    paired = zip(cells, outcomes, strict=True)
-    table = grid_table([row for cell, done in paired for row in grid_rows(*cell, levels, done)])
-    if directory:
-        scaling = measure_scaling(sources, widths or (), min(reps), seed, directory, **where)
-        described = {"families": list(sources), "qubits": qubits, "reps": reps, "levels": levels}
-        described |= {"runs": runs, "backend": getattr(backend, "name", None), "seed": seed}
-        described |= {"observable": terms, "bins": BINS, **counts, "scaling_qubits": widths}
-        _write(directory, described, table, scaling, plots)
+    with study_directory(out, "study", _FILES) as directory:
+        cells = [(subject, run, seed) for subject in subjects for run in range(runs)]
+        outcomes = run_jobs(
+            [grid_job(*cell, settings) for cell in cells], directory, description="Study", **where
+        )
+        paired = zip(cells, outcomes, strict=True)
+        table = grid_table([row for cell, done in paired for row in grid_rows(*cell, levels, done)])
+        if directory:
+            scaling = measure_scaling(sources, widths or (), min(reps), seed, directory, **where)
+            described = {
+                "families": list(sources),
+                "qubits": qubits,
+                "reps": reps,
+                "levels": levels,
+            }
+            described |= {"runs": runs, "backend": getattr(backend, "name", None), "seed": seed}
+            described |= {"observable": terms, "bins": BINS, **counts, "scaling_qubits": widths}
+            _write(directory, described, table, scaling, plots)
     return table
 
 
 def width_scaling(
-    families: Any = STUDY_FAMILIES,
+    families: Families = STUDY_FAMILIES,
     *,
     qubits: Iterable[int] = WIDTHS,
     reps: int = 2,
     seed: int = 0,
     workers: int | None = None,
-    scheduler: Any = None,
+    scheduler: Scheduler | None = None,
 ) -> Scaling:
     """Fit how gradient variance falls with width, for Z on the middle qubit and Z on all."""
     sources = read_sources(families)
@@ -131,8 +135,8 @@ def _write(
         write_table(directory.path / "scaling.csv", scaling.points)
         write_table(directory.path / "scaling_fits.csv", scaling.fits)
     if plots:
-        from ..render.study_plots import plot_scaling, plot_study
         from ..render.style import save_figure
+        from .plots import plot_scaling, plot_study
 
         if table.error.isna().any():
             for name in FIGURES:
@@ -141,7 +145,7 @@ def _write(
             save_figure(plot_scaling(scaling), directory.path / "scaling.png")
 
 
-def _counts(name: str, values: Any, minimum: int = 1) -> list[int]:
+def _counts(name: str, values: int | Iterable[int], minimum: int = 1) -> list[int]:
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     counts = sorted({check_count(f"Each of {name}", value, minimum) for value in listed})
     if not counts:
@@ -149,7 +153,9 @@ def _counts(name: str, values: Any, minimum: int = 1) -> list[int]:
     return counts
 
 
-def _sparse_terms(observable: Any, narrowest: int) -> list[tuple[str, list[int], float]]:
+def _sparse_terms(
+    observable: ObservableLike | None, narrowest: int
+) -> list[tuple[str, list[int], float]]:
     """Check the observable, and free it from its width."""
     checked = hermitian_observable("Z" if observable is None else observable)
     terms = [(label, wires, float(c.real)) for label, wires, c in checked.to_sparse_list()]

@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import FSMetricError, InputError
+from ..typing import Scheduler
 from .jobs import Job, Outcome, attempt
 
 Finished = Generator[tuple[Job, Outcome], None, None]
@@ -57,7 +58,7 @@ def run_on_processes(jobs: Sequence[Job], workers: int) -> Finished:
             pool.shutdown(kill_workers=True)
 
 
-def run_on_dask(jobs: Sequence[Job], scheduler: Any) -> Finished:
+def run_on_dask(jobs: Sequence[Job], scheduler: Scheduler | None) -> Finished:
     """Dask itself moves the jobs of a lost worker to the others."""
     try:
         import distributed

@@ -1,1 +1,5 @@
-"""Passes, probes, stage plugins and the stage report."""
+"""Stage plugins, passes and probes."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,60 +1,68 @@
 """The measures as analysis passes."""
 
-from __future__ import annotations
-
 import inspect
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 from qiskit.circuit import QuantumCircuit
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
+from qiskit.passmanager import PropertySet
 from qiskit.transpiler import AnalysisPass
 
-from .._checks import check_choice, check_number, resolve_seed
-from .._engine.lowering import lower
-from .evaluation import FUNCTIONS, evaluate, measure_options, skipping
-from .settings import current_settings
+from .._compat import NeverEqual
+from .._ir import lower
+from .._util.checks import check_number, split_options
+from .._util.seeds import resolve_seed
+from ..measures import CONDITIONING, EXPRESSIBILITY, GRADIENT_VARIANCE, Measure
+from ..report import skipping
+from ..typing import ObservableLayout, ValuesLike, VarianceMethod
+from .options import SettingKeywords, current_settings
 from .wires import hidden_layout, logical_wires, refuse_hidden_layout
 
 
-class _MeasurePass(AnalysisPass):
-    measure: ClassVar[str]
+class PassKeywords(SettingKeywords, total=False):
+    """A pass takes those of these keywords that its measure takes, and `work_limit`."""
 
-    def __init__(self, **options: Any) -> None:
+    values: ValuesLike | None
+    method: VarianceMethod
+    observable_layout: ObservableLayout | None
+
+
+class _MeasurePass(AnalysisPass, metaclass=NeverEqual):
+    measure: ClassVar[Measure]
+
+    def __init__(self, **options: Unpack[PassKeywords]) -> None:
         super().__init__()
-        _, *keywords = inspect.signature(FUNCTIONS[self.measure]).parameters
-        for name in options:
-            check_choice("option", name, [*keywords, "work_limit"])
+        _, *keywords = inspect.signature(self.measure.function).parameters
+        given, limits = split_options(options, keywords, ["work_limit"])
         settings = current_settings()
-        limit = options.pop("work_limit", settings.work_limit)
+        limit = limits.get("work_limit", settings.work_limit)
         self.work_limit = check_number("work_limit", limit, positive=True)
-        self.options = measure_options(self.measure, settings) | options
+        self.options = self.measure.options(settings) | given
         if "noise" in options:
             self.options["noise"] = current_settings({"noise": options["noise"]}).noise
 
-    # Qiskit skips a pass that equals one already run, and compares arrays by their short repr.
-    def __hash__(self) -> int:
-        return id(self)
-
     def run(self, dag: DAGCircuit) -> None:
-        properties = self.property_set
+        properties, name = self.property_set, self.measure.name
         options = dict(self.options)
         if options.get("seed") is None:
             properties["fsmetric_seed"] = resolve_seed(properties["fsmetric_seed"])
             options["seed"] = properties["fsmetric_seed"]
         skipped = properties.setdefault("fsmetric_skipped", {})
-        skipped.pop(self.measure, None)
-        key = f"fsmetric_{self.measure}"
+        skipped.pop(name, None)
+        key = f"fsmetric_{name}"
         properties[key] = None
-        with skipping(skipped, self.measure):
+        with skipping(skipped, name):
             hidden = hidden_layout(dag, properties)
-            refuse_hidden_layout(hidden, self.measure, options.get("observable"))
+            refuse_hidden_layout(hidden, self.measure, options)
             program = lower(dag_to_circuit(dag), logical_wires=logical_wires(dag, properties))
-            properties[key] = evaluate(self.measure, program, options, self.work_limit)
+            properties[key] = self.measure.evaluate(program, options, self.work_limit)
 
-    def __call__(self, circuit: QuantumCircuit, property_set: Any = None) -> QuantumCircuit:
+    def __call__(
+        self, circuit: QuantumCircuit, property_set: PropertySet | None = None
+    ) -> QuantumCircuit:
         """Measure a circuit, through its layout if it is already transpiled."""
-        known: dict[str, Any] = {}
+        known = PropertySet()
         if circuit.layout is not None:
             circuit.layout.write_into_property_set(known)
         super().__call__(circuit, known)
@@ -70,16 +78,16 @@ class FSMetricAnalysis(_MeasurePass):
     A figure out of reach is None, with the reason in `property_set["fsmetric_skipped"]`.
     """
 
-    measure = "conditioning"
+    measure = CONDITIONING
 
 
 class ExpressibilityAnalysis(_MeasurePass):
     """Like `FSMetricAnalysis`, for `expressibility` and "fsmetric_expressibility"."""
 
-    measure = "expressibility"
+    measure = EXPRESSIBILITY
 
 
 class GradientVarianceAnalysis(_MeasurePass):
     """Like `FSMetricAnalysis`, for `gradient_variance` and "fsmetric_gradient_variance"."""
 
-    measure = "gradient_variance"
+    measure = GRADIENT_VARIANCE

@@ -1,18 +1,14 @@
 """Qiskit's preset stages between probes, built so that the output does not change."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 
 from qiskit.transpiler import PassManager, PassManagerConfig, TransformationPass
-from qiskit.transpiler.preset_passmanagers.clifford_t import clifford_t_pass_manager_legacy
-from qiskit.transpiler.preset_passmanagers.common import is_clifford_t_basis
-from qiskit.transpiler.preset_passmanagers.plugin import PassManagerStagePluginManager
 
+from .._compat import is_clifford_t, preset_stage
 from ..errors import InputError
+from .options import Settings, current_settings
 from .probes import EntryProbe, Probe, SchedulingProbe, chain
-from .settings import Settings, current_settings
 from .snapshot import Origin
 
 STAGES = ("init", "layout", "routing", "translation", "optimization", "scheduling")
@@ -41,9 +37,9 @@ def probed_stage(
     if (stage, method) == ("layout", "fsmetric") and chosen["routing"] != "fsmetric":
         # Routing was built while our name was set, so it lacks VF2PostLayout. This one has it,
         # and leaves that one nothing to do.
-        parts += [stage_of_qiskit("routing", config, level), probe("routing")]
+        parts += [preset_stage("routing", config, level), probe("routing")]
     if stage == "optimization" and chosen["scheduling"] != "fsmetric":
-        scheduling = stage_of_qiskit("scheduling", config, level)
+        scheduling = preset_stage("scheduling", config, level)
         parts.append(SchedulingProbe(chain(scheduling, probe("scheduling"))))
     return chain(*parts)
 
@@ -57,7 +53,7 @@ def _hide_our_names(config: PassManagerConfig) -> tuple[dict[str, str | None], P
     chosen = vars(config).setdefault(
         "fsmetric_methods", {stage: getattr(config, f"{stage}_method") for stage in STAGES}
     )
-    if _is_clifford_t(config):
+    if is_clifford_t(config):
         # This pipeline reads each name only when it gets to the stage, and routing after layout.
         lone_routing = chosen["routing"] == "fsmetric" and chosen["layout"] != "fsmetric"
         if lone_routing or chosen["translation"] == "fsmetric":
@@ -72,10 +68,6 @@ def _hide_our_names(config: PassManagerConfig) -> tuple[dict[str, str | None], P
     return chosen, config
 
 
-def _is_clifford_t(config: PassManagerConfig) -> bool:
-    return is_clifford_t_basis(config.basis_gates, config.target)
-
-
 def _stage_before(stage: str, config: PassManagerConfig) -> str:
     if stage == "translation" and not (config.coupling_map or config.initial_layout):
         return "init"
@@ -86,20 +78,13 @@ def _stage_body(
     stage: str, method: str, config: PassManagerConfig, level: int | None, settings: Settings
 ) -> PassManager | None:
     if method == "trainable":
-        from .trainable_layout import trainable_layout_stage
+        from .layout.stage import trainable_layout_stage
 
         return trainable_layout_stage(config, level, settings)
     config = copy.copy(config)
     setattr(config, f"{stage}_method", None)
-    default = stage_of_qiskit(stage, config, level)
+    default = preset_stage(stage, config, level)
     return chain(_sculpture_pass(settings, config), default) if method == "sculpture" else default
-
-
-def stage_of_qiskit(stage: str, config: PassManagerConfig, level: int | None) -> PassManager | None:
-    if _is_clifford_t(config):
-        return getattr(clifford_t_pass_manager_legacy(config, level), stage)
-    method = getattr(config, f"{stage}_method") or "default"
-    return PassManagerStagePluginManager().get_passmanager_stage(stage, method, config, level)
 
 
 def _sculpture_pass(settings: Settings, config: PassManagerConfig) -> TransformationPass:
@@ -109,7 +94,7 @@ def _sculpture_pass(settings: Settings, config: PassManagerConfig) -> Transforma
         raise InputError(
             'init_method="sculpture" needs both of the settings model and x, or neither.'
         )
-    if settings.model is not None:
+    if settings.model is not None and settings.x is not None:
         return SculptureBinding(
             settings.model, settings.x, meta_scale=settings.meta_scale, task=settings.task
         )

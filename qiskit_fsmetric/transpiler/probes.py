@@ -1,24 +1,25 @@
 """Passes that add the circuit as it stands to the report in its metadata."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 from dataclasses import replace
 
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
-from qiskit.passmanager import PassManagerState, PropertySet, WorkflowStatus
+from qiskit.passmanager import PropertySet
 from qiskit.transpiler import AnalysisPass, PassManager
 from qiskit.transpiler.basepasses import BasePass
 
+from .._compat import INPUT_LAYOUT, run_on_dag
+from .._ir import final_wires
+from ..errors import UnsupportedCircuitError
+from ..report import METADATA_KEY
+from .declaration import REWRITE
+from .options import Settings
 from .recorder import Recorder
-from .settings import Settings
 from .snapshot import Origin, Snapshot
-from .storage import METADATA_KEY
 from .wires import all_wires, hidden_layout
 
-INPUT_WIRES = "fsmetric_input_wires"
 _RECORDER = "fsmetric_recorder"
 
 
@@ -39,15 +40,15 @@ class Probe(AnalysisPass):
             num_inputs=properties["num_input_qubits"],
             laid_out=properties["layout"] is not None,
         )
-        binding = properties["fsmetric_binding"]
+        rewrite = properties[REWRITE]
         if properties[_RECORDER] is None:
-            if INPUT_WIRES in properties:
-                origin = replace(self.origin, input_wires=properties[INPUT_WIRES])
-            else:
-                origin = replace(self.origin, hidden_layout=hidden_layout(dag, properties))
-            properties[_RECORDER] = Recorder(self.settings, origin, snapshot, binding)
+            origin = replace(self.origin, hidden_layout=hidden_layout(dag, properties))
+            if INPUT_LAYOUT in properties:
+                with contextlib.suppress(UnsupportedCircuitError):
+                    origin = replace(self.origin, input_wires=final_wires(properties[INPUT_LAYOUT]))
+            properties[_RECORDER] = Recorder(self.settings, origin, snapshot, rewrite)
         recorder = properties[_RECORDER]
-        recorder.record(self.stage, snapshot, binding)
+        recorder.record(self.stage, snapshot, rewrite)
         # A new dict, since the old one is shared with the user's input circuit.
         dag.metadata = {**(dag.metadata or {}), METADATA_KEY: recorder.stored_report()}
 
@@ -72,11 +73,10 @@ class SchedulingProbe(AnalysisPass):
         self.probed_scheduling = probed_scheduling
 
     def run(self, dag: DAGCircuit) -> None:
-        state = PassManagerState(WorkflowStatus(), PropertySet(self.property_set))
+        properties = PropertySet(self.property_set)
         # If scheduling fails, the real stage is about to say why.
         with contextlib.suppress(Exception):
-            flow = self.probed_scheduling.to_flow_controller()
-            scheduled, _ = flow.execute(copy.deepcopy(dag), state)
+            scheduled, _ = run_on_dag(self.probed_scheduling, copy.deepcopy(dag), properties)
             dag.metadata = {**dag.metadata, METADATA_KEY: scheduled.metadata[METADATA_KEY]}
 
 

@@ -4,32 +4,35 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from qiskit.transpiler import Target
 
-from .._checks import resolve_seed
-from .._engine.equivalence import Comparison, compare
-from .._engine.limits import work_limit
-from .._engine.lowering import lower
-from .._engine.noise_model import foreign_instruction, has_error_data
-from .._engine.program import Program
-from .._progress import progress
+from .._io.container import Header
+from .._ir import Program, isa_fault, lower, parameter_columns, wire_observable
+from .._noise import noise_source
+from .._sim import FIDELITY_TOLERANCE, Comparison, compare, simulator
+from .._util.limits import work_limit
+from .._util.progress import progress
+from .._util.seeds import resolve_seed
 from ..errors import InputError
-from ..measures.arguments import parameter_columns
-from ..measures.sampling import Sampler
-from .evaluation import evaluate, measure_options, require_parameters, skipping
-from .named_parameters import with_named_parameters
-from .settings import IDEAL_MEASURES, Settings
+from ..measures import CONDITIONING, GRADIENT_VARIANCE, MEASURES, Sampler, require_parameters
+from ..report import (
+    LAST_STAGES,
+    DeviceMap,
+    Encoder,
+    Sculpting,
+    Skip,
+    Stage,
+    count_resources,
+    skipping,
+)
+from .declaration import Rewrite
+from .options import Settings, with_named_parameters
 from .snapshot import Origin, Snapshot
-from .stage import LAST_STAGES, Device, Sculpting, Stage, count_resources
 from .start import measure_start, sculpted_rows, starting_row
-from .storage import Encoder
 from .wires import on_logical_qubits, refuse_hidden_layout
-
-if TYPE_CHECKING:
-    from .sculpture_binding import Binding
 
 CHECK_SAMPLES = 3
 
@@ -40,8 +43,8 @@ class _Figures:
 
     program: Program
     wires: tuple[int, ...]
-    results: dict[str, Any] = field(default_factory=dict)
-    skipped: dict[str, str] = field(default_factory=dict)
+    results: dict[str, object] = field(default_factory=dict)
+    skipped: dict[str, Skip] = field(default_factory=dict)
 
     def compare(self, later: _Figures, rows: np.ndarray) -> Comparison:
         """Compare on all wires of this program, since it may have ancillas of its own."""
@@ -54,7 +57,7 @@ class Recorder:
     """Compares each stage with the first, and evaluates each distinct circuit once."""
 
     def __init__(
-        self, settings: Settings, origin: Origin, first: Snapshot, binding: Binding | None
+        self, settings: Settings, origin: Origin, first: Snapshot, rewrite: Rewrite | None
     ) -> None:
         self.stages: dict[str, Stage] = {}
         self._settings = replace(settings, seed=resolve_seed(settings.seed))
@@ -68,23 +71,24 @@ class Recorder:
         self._name = first.circuit.name
         self._parameters = tuple(first.circuit.parameters)
         self._reference = first
-        self._binding = binding
+        self._rewrite = rewrite
+        self._rewrites: list[Rewrite] = []
         self._sculpting: Sculpting | None = None
         self._start_row: np.ndarray | None = None
         self._latest: tuple[Snapshot, Stage] | None = None
         self._figures: list[_Figures] = []
         self._encoder = Encoder()
 
-    def record(self, name: str, snapshot: Snapshot, binding: Binding | None) -> None:
+    def record(self, name: str, snapshot: Snapshot, rewrite: Rewrite | None) -> None:
         """Add a stage, or replace it if it was recorded before."""
-        problems: dict[str, str] = {}
+        problems: dict[str, Skip] = {}
         if not self.stages and name != "logical":
             # A stage that was not probed may have removed Parameters that the settings name.
             with suppress(InputError):
                 self._parameters = tuple(with_named_parameters(snapshot.circuit, self._settings))
-        if binding is not None and binding is not self._binding:
+        if rewrite is not None and rewrite is not self._rewrite:
             with skipping(problems, "sculpting"):
-                self._follow(name, binding)
+                self._follow(name, rewrite)
         if self._latest and snapshot.repeats(self._latest[0]):
             stage = replace(self._latest[1], name=name)
         else:
@@ -94,7 +98,7 @@ class Recorder:
             stage = replace(stage, skipped=self._noise_out_of_reach(snapshot) | stage.skipped)
         self.stages[name] = stage
 
-    def stored_report(self) -> dict[str, Any]:
+    def stored_report(self) -> Header:
         """Return the report so far, for the circuit's metadata."""
         return self._encoder.store(
             {
@@ -104,6 +108,7 @@ class Recorder:
                 "device": self._device,
                 "stages": self.stages,
                 "sculpting": self._sculpting,
+                "rewrites": [rewrite.name for rewrite in self._rewrites],
             }
         )
 
@@ -116,7 +121,7 @@ class Recorder:
         program = lower(snapshot.circuit, logical_wires=wires, parameters=self._parameters)
         return _Figures(program, snapshot.wires)
 
-    def _measure(self, name: str, snapshot: Snapshot, skipped: dict[str, str]) -> Stage:
+    def _measure(self, name: str, snapshot: Snapshot, skipped: dict[str, Skip]) -> Stage:
         wanted = self._wanted(snapshot)
         found: dict[str, Any] = {}
         with (
@@ -126,8 +131,11 @@ class Recorder:
             own = shared = self._lower(snapshot)
             with skipping(skipped, "fidelity"):
                 found["fidelity"], found["changed"], shared = self._check(snapshot, own)
+                if self._keeps_value_only:
+                    found["changed"] = bool(self._value_changed(own.program))
             if found.get("fidelity", 1) is None:
-                skipped["fidelity"] = "The circuit is too large to simulate within work_limit."
+                too_large = "The circuit is too large to simulate within work_limit."
+                skipped["fidelity"] = Skip(too_large, "work")
             for measure in wanted:
                 figures = shared if self._depends_on_state_alone(measure) else own
                 if measure not in figures.results:
@@ -139,20 +147,21 @@ class Recorder:
                     skipped[measure] = figures.skipped[measure]
                 advance()
         kept = set(snapshot.circuit.parameters)
-        if lost := [p.name for p in self._reference.circuit.parameters if p not in kept]:
+        lost = [p.name for p in self._reference.circuit.parameters if p not in kept]
+        if lost and not self._keeps_value_only:
             found.update(changed=True, lost_parameters=tuple(lost))
         size = count_resources(name, snapshot.circuit, self._logical_wires(snapshot))
         return replace(size, skipped=skipped, **found)
 
     def _wanted(self, snapshot: Snapshot) -> list[str]:
-        wanted = [m for m in self._settings.measures if m in IDEAL_MEASURES]
+        wanted = [m for m in self._settings.measures if not MEASURES[m].noisy]
         if self._settings.initial_point is not None or self._sculpting:
             wanted.append("start")
-        noisy = [m for m in self._settings.measures if m not in IDEAL_MEASURES]
+        noisy = [m for m in self._settings.measures if MEASURES[m].noisy]
         return wanted + noisy if noisy and self._runs_on_device(snapshot) else wanted
 
     def _runs_on_device(self, snapshot: Snapshot) -> bool:
-        if self._target is None or not has_error_data(self._target):
+        if self._target is None or not noise_source(self._target).is_noisy:
             return False
         # Before layout, wires are not physical qubits, even if all gates happen to be native.
         physical = (
@@ -161,20 +170,19 @@ class Recorder:
             or not (self._device and self._device.couplers)
             or (self._origin.target is None and self._settings.noise is not None)
         )
-        return physical and foreign_instruction(snapshot.circuit, self._target) is None
+        return physical and isa_fault(snapshot.circuit, self._target, angles=False) is None
 
-    def _noise_out_of_reach(self, snapshot: Snapshot) -> dict[str, str]:
+    def _noise_out_of_reach(self, snapshot: Snapshot) -> dict[str, Skip]:
         """Say why the user's own `noise` goes unused, if the circuit does not fit it."""
         noise = self._settings.noise
-        if noise is None or not (foreign := foreign_instruction(snapshot.circuit, noise)):
+        if noise is None or not (fault := isa_fault(snapshot.circuit, noise, angles=False)):
             return {}
-        reason = f"The circuit is not in the instruction set of the noise: it has {foreign}."
-        return {m: reason for m in self._settings.measures if m not in IDEAL_MEASURES}
+        reason = Skip(f"The circuit is not in the instruction set of the noise: {fault}.", "input")
+        return {m: reason for m in self._settings.measures if MEASURES[m].noisy}
 
-    def _depends_on_state_alone(self, measure: str) -> bool:
-        if measure in ("conditioning", "start"):
-            return self._settings.approx != "block-diag"
-        return measure in IDEAL_MEASURES
+    def _depends_on_state_alone(self, name: str) -> bool:
+        measure = MEASURES.get(name, CONDITIONING)  # The start holds a conditioning.
+        return measure.depends_on_state_alone(measure.options(self._settings))
 
     def _check(
         self, snapshot: Snapshot, own: _Figures
@@ -198,6 +206,18 @@ class Recorder:
                 self._figures.append(own)
         return result.fidelity, result.changed, shared
 
+    @property
+    def _keeps_value_only(self) -> bool:
+        return any(rewrite.keeps == "value" for rewrite in self._rewrites)
+
+    def _value_changed(self, program: Program) -> bool:
+        programs = self._figures[0].program, program
+        rows, values = self._check_rows(programs[0]), []
+        for each in programs:
+            observable = wire_observable(each, self._settings.observable, "logical")
+            values.append(simulator(each).expectations([observable]).values(rows))
+        return np.ptp(values, axis=0).max() > FIDELITY_TOLERANCE * abs(observable.coeffs).sum()
+
     def _check_rows(self, program: Program) -> np.ndarray:
         """Prefer uniform angles: a narrow distribution, such as all zeros, would hide a change."""
         seed = self._settings.seed
@@ -210,33 +230,36 @@ class Recorder:
             )
         return rows
 
-    def _evaluate(self, measure: str, program: Program) -> Any:
+    def _evaluate(self, name: str, program: Program) -> object:
+        measure = MEASURES.get(name, GRADIENT_VARIANCE)  # The start holds a gradient.
+        options = measure.options(self._settings)
         require_parameters(program)
-        function = measure.removeprefix("noisy_")
-        refuse_hidden_layout(self._origin.hidden_layout, function, self._settings.observable)
-        if measure == "start":
+        refuse_hidden_layout(self._origin.hidden_layout, measure, options)
+        if name == "start":
             if self._start_row is None:
                 self._start_row = starting_row(self._parameters, self._settings)
             return measure_start(program, self._start_row, self._settings)
-        options = measure_options(function, self._settings)
-        if function != measure:
+        if measure.noisy:
             options["noise"] = self._target
-        return evaluate(function, program, options, self._settings.work_limit)
+        return measure.evaluate(program, options, self._settings.work_limit)
 
-    def _follow(self, stage: str, binding: Binding) -> None:
-        """Bind the reference as a sculpture pass bound the circuit, which makes that no change."""
+    def _follow(self, stage: str, rewrite: Rewrite) -> None:
+        """Bind the reference as the pass bound the circuit, which makes that no change."""
         unbound = self._reference
-        self._binding = binding
-        self._reference = replace(unbound, circuit=binding.apply(unbound.circuit))
+        self._rewrite = rewrite
+        self._reference = replace(unbound, circuit=rewrite.apply(unbound.circuit))
         self._latest, self._figures = None, []
-        self._sculpting = Sculpting(stage, None, None)
+        self._rewrites.append(rewrite)
 
         trainable = [
             self._parameters[i] for i in parameter_columns(self._parameters, self._settings.wrt)
         ]
-        weights = [p for p in trainable if p.name not in binding.inputs]
+        weights = [p for p in trainable if p.name not in rewrite.inputs]
         self._settings = replace(self._settings, wrt=weights)
-        before, self._start_row, after = sculpted_rows(self._parameters, self._settings, binding)
+        if not (rewrite.offsets or rewrite.centred):
+            return
+        self._sculpting = Sculpting(stage, None, None)
+        before, self._start_row, after = sculpted_rows(self._parameters, self._settings, rewrite)
         program = self._lower(unbound).program
         starts = [measure_start(program, row, self._settings) for row in (before, after)]
         self._sculpting = Sculpting(stage, *starts)
@@ -245,8 +268,8 @@ class Recorder:
         self.stages[name] = replace(first, start=starts[0], skipped=skipped)
 
 
-def _describe_device(target: Target | None, name: str | None) -> Device | None:
+def _describe_device(target: Target | None, name: str | None) -> DeviceMap | None:
     if target is None or not target.num_qubits:
         return None
     pairs = {(min(qubits), max(qubits)) for qubits in target.qargs or () if len(qubits or ()) == 2}
-    return Device(name, target.num_qubits, tuple(sorted(pairs)))
+    return DeviceMap(name, target.num_qubits, tuple(sorted(pairs)))

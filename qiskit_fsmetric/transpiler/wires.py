@@ -1,17 +1,15 @@
 """Where qubits are between two stages. (Not between choosing a layout and applying it.)"""
 
-from __future__ import annotations
-
-from typing import Any
-
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import TranspileLayout
 
-from .._engine.limits import MAX_QUBITS
+from .._ir import hermitian_observable
+from .._util.limits import MAX_QUBITS
 from ..errors import InputError, UnsupportedCircuitError
-from ..measures.arguments import hermitian_observable
+from ..measures import Measure, Options
+from ..typing import ObservableLike
 
 
 def all_wires(dag: DAGCircuit, property_set: PropertySet) -> list[int]:
@@ -41,13 +39,15 @@ def hidden_layout(dag: DAGCircuit, property_set: PropertySet) -> str | None:
     )
 
 
-def refuse_hidden_layout(hidden: str | None, measure: str, observable: Any) -> None:
+def refuse_hidden_layout(hidden: str | None, measure: Measure, options: Options) -> None:
     """Refuse a measure that would take the wires of such a circuit for its logical qubits."""
-    if hidden and measure != "conditioning" and (measure == "expressibility" or observable is None):
+    if hidden and measure.needs_layout(options):
         raise UnsupportedCircuitError(hidden)
 
 
-def on_logical_qubits(observable: Any, width: int, wires: tuple[int, ...]) -> Any:
+def on_logical_qubits(
+    observable: ObservableLike | None, width: int, wires: tuple[int, ...]
+) -> ObservableLike | None:
     """Undo `apply_layout` on an observable that is as wide as the transpiled input circuit."""
     if getattr(observable, "num_qubits", None) != width:
         return observable

@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from qiskit.circuit import (
     AnnotatedOperation,
     ControlModifier,
@@ -11,14 +10,14 @@ from qiskit.circuit import (
     Parameter,
     ParameterVector,
     QuantumCircuit,
+    library as lib,
 )
-from qiskit.circuit import library as lib
 from qiskit.quantum_info import SparsePauliOp, random_clifford, random_statevector, random_unitary
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.expectation import Expectation
-from qiskit_fsmetric._engine.lowering import lower
-from qiskit_fsmetric._engine.metric import Metric
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.statevector.expectation import ConeExpectations
+from qiskit_fsmetric._sim.statevector.metric import FubiniStudyMetric
 from tests import reference
 
 seeds = st.integers(0, 2**32)
@@ -32,7 +31,9 @@ def assert_matches(circuit, rng, expected_from=None, values=None):
     model = expected_from or circuit
     values = rng.uniform(0.1, 0.9, circuit.num_parameters) if values is None else values
     observable = reference.random_observable(circuit.num_qubits, rng, terms=12)
-    value, gradient = Expectation(lower(circuit), [observable]).values_and_gradients(values[None])
+    value, gradient = ConeExpectations(lower(circuit), [observable]).values_and_gradients(
+        values[None]
+    )
     assert_close(value[0, 0], reference.expectation(model, observable, values))
     assert_close(gradient[0], reference.gradient(model, observable, values))
     assert_close(fsm.metric_tensor(circuit, values), reference.metric(model, values))
@@ -140,7 +141,7 @@ def test_expressions_and_their_second_derivatives(expression):
     circuit = sandwiched(lib.RZZGate(expression(*ParameterVector("v", 2))))
     values = rng.uniform(0.4, 0.8, 4)
     assert_matches(circuit, rng, values=values)
-    assert_backward_matches(Metric(lower(circuit), range(4)), values, rng)
+    assert_backward_matches(FubiniStudyMetric(lower(circuit), range(4)), values, rng)
 
 
 def assert_backward_matches(metric, values, rng):
@@ -153,7 +154,9 @@ def assert_backward_matches(metric, values, rng):
 def test_reverse_pass_of_the_metric(seed, approx):
     rng = np.random.default_rng(seed)
     program = lower(reference.random_circuit(4, 12, rng, parameters=5))
-    assert_backward_matches(Metric(program, [3, 0, 4, 1], approx), rng.uniform(-2, 2, 5), rng)
+    assert_backward_matches(
+        FubiniStudyMetric(program, [3, 0, 4, 1], approx), rng.uniform(-2, 2, 5), rng
+    )
 
 
 @pytest.mark.parametrize("angle", [np.pi, -np.pi, 0.0, 3 * np.pi, np.pi + 1e-9])
@@ -167,7 +170,7 @@ def test_huge_angles():
     circuit = QuantumCircuit(1)
     circuit.ry(Parameter("a"), 0)
     angles = np.array([[1e3], [1e5], [1e9], [-1e18]])
-    values = Expectation(lower(circuit), [SparsePauliOp("Z")]).values(angles)
+    values = ConeExpectations(lower(circuit), [SparsePauliOp("Z")]).values(angles)
     np.testing.assert_allclose(values, np.cos(angles), atol=1e-11)
 
 
@@ -176,7 +179,9 @@ def test_weighted_observables_in_a_batch():
     circuit = reference.random_circuit(3, 10, rng)
     observables = [reference.random_observable(3, rng) for _ in range(3)]
     rows, weights = rng.uniform(0, 6, (21, 4)), rng.normal(size=(21, 3))
-    values, gradients = Expectation(lower(circuit), observables).values_and_gradients(rows, weights)
+    values, gradients = ConeExpectations(lower(circuit), observables).values_and_gradients(
+        rows, weights
+    )
     for row in (0, 8, 20):
         mixture = SparsePauliOp.sum([o * w for o, w in zip(observables, weights[row], strict=True)])
         assert_close(values[row] @ weights[row], reference.expectation(circuit, mixture, rows[row]))

@@ -2,16 +2,15 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import efficient_su2, qaoa_ansatz, real_amplitudes, zz_feature_map
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.equivalence import compare
-from qiskit_fsmetric._engine.lowering import lower
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.equivalence import compare
 from tests import reference
 
 RING = SparsePauliOp.from_sparse_list([("ZZ", [q, (q + 1) % 5], 1) for q in range(5)], 5)
@@ -116,4 +115,4 @@ def test_a_gate_without_effect_is_no_change_in_a_deep_circuit():
     short = whole.compose(short)
     whole.cx(0, 1)
     whole.data.extend(short.data[1:])
-    assert not compare(lower(whole), lower(short), rows_for(short)).changed
+    assert compare(lower(whole), lower(short), rows_for(short)).changed is False

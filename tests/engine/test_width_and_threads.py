@@ -8,10 +8,10 @@ from qiskit.circuit.library import efficient_su2
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine import cones, expectation
-from qiskit_fsmetric._engine.lowering import lower
-from qiskit_fsmetric._engine.metric import Metric
-from qiskit_fsmetric._engine.threads import map_chunks, thread_limit
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._sim.statevector import cones, expectation
+from qiskit_fsmetric._sim.statevector.metric import FubiniStudyMetric
+from qiskit_fsmetric._util.threads import map_chunks, thread_limit
 from tests import reference
 
 
@@ -21,10 +21,10 @@ def test_light_cones_give_the_metric_of_the_whole_state(approx, monkeypatch):
     circuit.rzz(circuit.parameters[0] * circuit.parameters[30], 2, 3)
     program, rng = lower(circuit), np.random.default_rng(0)
     rows, weights = rng.uniform(0, 6, (1, 52)), rng.normal(size=(1, 52, 52))
-    whole = Metric(program, range(52), approx)
+    whole = FubiniStudyMetric(program, range(52), approx)
     monkeypatch.setattr(cones, "_SPLIT_ABOVE", 0)
     monkeypatch.setattr(cones, "_PIECE_QUBITS", 5)
-    split = Metric(program, range(52), approx)
+    split = FubiniStudyMetric(program, range(52), approx)
     assert split.size < whole.size / 4
     np.testing.assert_allclose(split.values(rows), whole.values(rows), atol=1e-12)
     np.testing.assert_allclose(
@@ -38,7 +38,7 @@ def test_terms_of_a_wide_observable_use_their_own_cones():
     circuit.ry(Parameter("a"), range(width))
     circuit.cx(range(0, width, 2), range(1, width, 2))
     total = SparsePauliOp.from_sparse_list([("Z", [q], 1) for q in range(width)], width)
-    engine = expectation.Expectation(lower(circuit), [total])
+    engine = expectation.ConeExpectations(lower(circuit), [total])
     value, gradient = engine.values_and_gradients(np.array([[0.7]]))
     assert value[0, 0] == pytest.approx(30 * (np.cos(0.7) + np.cos(0.7) ** 2))
     assert gradient[0, 0] == pytest.approx(-30 * (np.sin(0.7) + np.sin(1.4)))
@@ -47,7 +47,7 @@ def test_terms_of_a_wide_observable_use_their_own_cones():
 def test_one_large_state_is_shared_between_threads():
     circuit, rng = efficient_su2(17, reps=1), np.random.default_rng(1)
     observable = reference.random_observable(17, rng) + SparsePauliOp("Z" * 17)
-    engine = expectation.Expectation(lower(circuit), [observable])
+    engine = expectation.ConeExpectations(lower(circuit), [observable])
     rows, direction = rng.uniform(0, 0.5, (1, 68)), rng.normal(size=68)
     value, gradient = engine.values_and_gradients(rows)
     assert value[0, 0] == pytest.approx(reference.expectation(circuit, observable, rows[0]))

@@ -8,8 +8,8 @@ from qiskit.circuit.library import efficient_su2, qaoa_ansatz, real_amplitudes, 
 from qiskit.quantum_info import SparsePauliOp, Statevector
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.limits import work_limit
-from qiskit_fsmetric._engine.threads import thread_limit
+from qiskit_fsmetric._util.limits import work_limit
+from qiskit_fsmetric._util.threads import thread_limit
 from qiskit_fsmetric.measures.sampling import Sampler
 from tests.noise.reference import line_device
 

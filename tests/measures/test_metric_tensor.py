@@ -124,3 +124,14 @@ def test_wrt_may_be_a_generator_on_a_transpiled_circuit():
     isa = transpile(build(2, ("ry", a, 0), ("ry", b, 1)), coupling_map=[[0, 1]])
     assert fsm.metric_tensor(isa, [1, 2], wrt=iter([b])).item() == pytest.approx(0.25)
     assert fsm.gradient_variance(isa, wrt=iter([b])).parameters == (b,)
+
+
+def test_commuting_rotations_share_a_layer_as_they_do_on_a_device():
+    circuit = QuantumCircuit(3)
+    circuit.ry(0.7, range(3))
+    circuit.rzz(Parameter("a"), 0, 1)
+    circuit.rzz(Parameter("b"), 1, 2)
+    circuit.rx(Parameter("c"), 1)
+    full, blocks = (fsm.metric_tensor(circuit, [1, 2, 3], approx=a) for a in ("full", "block-diag"))
+    assert abs(full).min() > 1e-3
+    np.testing.assert_allclose(blocks, full * [[1, 1, 0], [1, 1, 0], [0, 0, 1]], atol=1e-12)

@@ -7,17 +7,18 @@ from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.noise_model import device_noise, has_error_data
+from qiskit_fsmetric._noise.channels import circuit_channels
+from qiskit_fsmetric._noise.source import noise_source
 from tests.noise.reference import line_device
 
 
 def idling(circuit, target):
     """Each wire's idle time in nanoseconds, read back from its channels."""
     times = np.zeros(circuit.num_qubits)
-    for channel in device_noise(circuit, target).channels:
+    for channel in circuit_channels(circuit, noise_source(target)):
         if channel.kind == "idle":
             (wire,) = channel.wires
-            times[wire] -= np.log(channel.shrink_z) * target.qubit_properties[wire].t1 * 1e9
+            times[wire] -= np.log(channel.fidelities[3]) * target.qubit_properties[wire].t1 * 1e9
     return times.round(6).tolist()
 
 
@@ -61,7 +62,7 @@ def test_scheduling_as_late_as_possible_changes_nothing_and_as_soon_adds_idling(
 
 
 @pytest.mark.parametrize(
-    ("t1", "t2", "shrinks"),
+    ("t1", "t2", "fidelities"),
     [
         (1e-6, 9e-6, [(np.exp(-0.5), np.exp(-1))]),
         (1e-6, None, [(np.exp(-0.5), np.exp(-1))]),
@@ -69,27 +70,31 @@ def test_scheduling_as_late_as_possible_changes_nothing_and_as_soon_adds_idling(
         (None, np.nan, []),
     ],
 )
-def test_t2_is_capped_and_missing_figures_mean_no_noise(t1, t2, shrinks):
+def test_t2_is_capped_and_missing_figures_mean_no_noise(t1, t2, fidelities):
     target = line_device(2)
     target.qubit_properties = [QubitProperties(t1, t2), QubitProperties()]
     target.update_instruction_properties("x", (0,), InstructionProperties())
     circuit = QuantumCircuit(2)
     circuit.x(0)
     circuit.delay(1, 0, unit="us")
-    found = [c[3:] for c in device_noise(circuit, target).channels if c.kind != "readout"]
-    np.testing.assert_allclose(found, shrinks)
+    found = [
+        (c.fidelities[1], c.fidelities[3])
+        for c in circuit_channels(circuit, noise_source(target))
+        if c.kind != "readout"
+    ]
+    np.testing.assert_allclose(found, fidelities)
 
 
 def test_error_data_is_detected():
-    assert has_error_data(GenericBackendV2(2).target)
-    assert not has_error_data(Target.from_configuration(["rz", "sx", "cz"], 2))
+    assert noise_source(GenericBackendV2(2)).is_noisy
+    assert not noise_source(Target.from_configuration(["rz", "sx", "cz"], 2)).is_noisy
 
 
 def test_bad_noise_is_refused():
     circuit = QuantumCircuit(3)
     circuit.rz(Parameter("a"), 0)
     circuit.cz(0, 2)
-    with pytest.raises(fsm.InputError, match=r"'cz' on qubits \[0, 2\]"):
+    with pytest.raises(fsm.InputError, match=r"cz on qubits \[0, 2\]"):
         fsm.gradient_variance(circuit, noise=line_device(3))
     with pytest.raises(fsm.InputError, match="3 qubits, and the device has 2"):
         fsm.gradient_variance(circuit, noise=line_device(2))

@@ -7,9 +7,9 @@ from qiskit.quantum_info import SparsePauliOp, Statevector
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeSherbrooke
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._engine.lowering import lower
-from qiskit_fsmetric._engine.threads import thread_limit
-from qiskit_fsmetric.measures.exposure import exposure
+from qiskit_fsmetric._ir.lowering import lower
+from qiskit_fsmetric._util.threads import thread_limit
+from qiskit_fsmetric.measures.variance.by_site import exposure
 from tests.noise.reference import exact_variances
 
 

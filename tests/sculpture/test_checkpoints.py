@@ -11,7 +11,7 @@ from qiskit.circuit.library import RYGate
 from qiskit.quantum_info import Statevector
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric.sculpture import container
+from qiskit_fsmetric._io import container
 
 DATA = np.random.default_rng(0).normal(50, 9, (20, 2))
 

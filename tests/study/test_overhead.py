@@ -6,7 +6,7 @@ from qiskit.transpiler import CouplingMap
 from scipy import stats
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric.study.overhead import paper_kl
+from qiskit_fsmetric.study.overheads import paper_kl
 
 QUICK = {"pairs": 400, "samples": 400, "seed": 3}
 

@@ -12,11 +12,11 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit.synthesis import LieTrotter
 
 from qiskit_fsmetric import InputError
-from qiskit_fsmetric._fingerprint import fingerprint
+from qiskit_fsmetric._io.fingerprint import fingerprint
+from qiskit_fsmetric._io.table_output import write_table
 from qiskit_fsmetric.study.directory import StudyDirectory
-from qiskit_fsmetric.study.jobs import Job
+from qiskit_fsmetric.study.jobs import Job, JobKind
 from qiskit_fsmetric.study.runner import run_jobs
-from qiskit_fsmetric.study.tables import write_table
 
 
 def square(x, log=None):
@@ -29,7 +29,7 @@ def square(x, log=None):
 
 
 def squares(values, **arguments):
-    return [Job(square, {"x": x, **arguments}, f"x={x}") for x in values]
+    return [Job(JobKind(square, "square"), {"x": x, **arguments}, f"x={x}") for x in values]
 
 
 def test_only_missing_damaged_and_failed_jobs_run_again(tmp_path):
@@ -59,7 +59,7 @@ def test_foreign_files_are_not_replaced(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(InputError, match="not written by fsmetric"):
         StudyDirectory(tmp_path, "study", ["results.csv"])
-    with pytest.raises(InputError, match="Cannot write"):
+    with pytest.raises(InputError, match="Cannot keep a study"):
         StudyDirectory(tmp_path / "results.csv", "study", [])
     assert [path.name for path in tmp_path.iterdir()] == ["results.csv"]
 
@@ -109,3 +109,11 @@ def test_tables_keep_text_as_text_and_numbers_exact(tmp_path):
         ["'-a", "1e-300", "3"],
         [names[3], "inf", "4"],
     ]
+
+
+def test_a_directory_serves_one_study_at_a_time(tmp_path):
+    first = StudyDirectory(tmp_path, "study", [])
+    with pytest.raises(InputError, match="Another study is using"):
+        StudyDirectory(tmp_path, "study", [])
+    first.release()
+    assert StudyDirectory(tmp_path, "study", []).path == tmp_path

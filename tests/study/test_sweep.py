@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric.render.sweep_plots import plot_sweep
+from qiskit_fsmetric.study.sweep_plots import plot_sweep
 from qiskit_fsmetric.study.sweep_runs import DataSplit, run_hybrid
 
 X, Y = load_iris(return_X_y=True)

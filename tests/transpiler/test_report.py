@@ -95,7 +95,7 @@ def test_data_rows_stay_out_of_the_metadata():
 def test_foreign_damaged_and_stale_reports(report):
     with pytest.raises(fsm.InputError, match="carries no report"):
         fsm.Report.from_circuit(RING)
-    for change, message in (({"version": 2}, "version 2"), ({"records": []}, "damaged")):
+    for change, message in (({"version": 3}, "version 3"), ({"records": []}, "damaged")):
         circuit = report.circuit.copy()
         circuit.metadata["fsmetric"].update(change)
         with pytest.raises(fsm.InputError, match=message):
@@ -173,7 +173,7 @@ def test_work_limit_shrinks_default_counts_but_not_given_ones():
 def test_blind_observable_is_no_barren_plateau():
     report = fsm.analyze(qaoa_ansatz(SparsePauliOp(["ZZI", "IZZ"])), MANILA, seed=0, pairs=100)
     assert "does not depend on the parameters" in report.verdict
-    assert "barren" not in report.verdict
+    assert "shots" not in report.verdict
     assert report.final.noisy_gradient_variance.retained is None
 
 
@@ -207,7 +207,7 @@ def test_names_stay_text():
         ({"backend": "fake_fez"}, "backend must be"),
         ({"observable": "ZZ"}, "qubits"),
         ({"wrt": [Parameter("other")]}, "other"),
-        ({"initial_point": [0.0]}, "16 values"),
+        ({"initial_point": [0.0]}, "16 parameters"),
         ({"initial_point": [math.nan] * 16}, "finite"),
         ({"backend": MANILA, "routing_method": "none"}, "cannot transpile"),
     ],
@@ -223,6 +223,7 @@ def test_noise_is_not_blamed_for_a_variance_that_is_zero_without_it(measure):
     verdict = fsm.analyze(RING, MANILA, measures=measure, distribution=fixed, seed=0).verdict
     assert "the same at every sample" in verdict
     assert "survives" not in verdict
+    assert "survives" in fsm.analyze(RING, MANILA, measures="noisy_gradient_variance").verdict
     assert "no parameter is live" in (
         fsm.analyze(RING, MANILA, measures=measure, observable="IIII", seed=0).verdict
     )

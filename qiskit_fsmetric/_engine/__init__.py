@@ -1,1 +1,0 @@
-"""Lowering of circuits to Pauli rotations, and the kernels that simulate them."""

@@ -1,0 +1,1 @@
+"""Files: formats, hashes and directories."""

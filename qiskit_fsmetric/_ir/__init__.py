@@ -1,0 +1,34 @@
+"""A circuit as Pauli rotations and one Clifford, and the arguments that refer to it."""
+
+from .angles import AngleMap
+from .arguments import (
+    as_program,
+    circuit_rows,
+    hermitian_observable,
+    parameter_columns,
+    parameter_list,
+    parameter_rows,
+    single_point,
+    trainable_program,
+    unknown_parameter,
+    wire_observable,
+)
+from .frame import NO_GAUGE, Frame, Gauge, Vector, turned_columns
+from .gates import PRIMITIVES, Controlled, Primitive, Turn, leaves
+from .instructions import (
+    NON_GATES,
+    Step,
+    acts_on_qubits,
+    bounds_rzz,
+    isa_fault,
+    steps_of,
+    unsupported_step,
+)
+from .layers import layer_levels, parameter_layers
+from .lowering import Lowering, final_wires, layout_wires, lower
+from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
+from .program import Program
+from .reach import reachable
+from .split_circuit import SplitCircuit, require_names
+from .terms import Term, interfering, pulled_back_terms, varying_terms
+from .words import Bits, as_probes, pack, read_codes, support

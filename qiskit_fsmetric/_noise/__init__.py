@@ -1,0 +1,5 @@
+"""A device's noise as Pauli channels, and where they act in a circuit."""
+
+from .channels import Channel, by_instruction, circuit_channels, dead_places
+from .sites import Sites, lower_with_noise
+from .source import Fidelities, NoiseSource, depolarising, noise_source

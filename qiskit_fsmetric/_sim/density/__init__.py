@@ -1,0 +1,1 @@
+"""Mixed states of a few qubits."""

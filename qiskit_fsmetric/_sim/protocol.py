@@ -1,0 +1,70 @@
+"""What every simulator offers. Each evaluator states its cost before any work is done."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+from qiskit.quantum_info import SparsePauliOp
+
+from .._ir import Program, parameter_layers
+from .._util.limits import require_memory
+from ..errors import LimitError
+from ..typing import Approximation
+
+PairedRows = Callable[[int, int], np.ndarray]
+"""From a range of pairs to the rows of their first members, followed by those of the second."""
+
+
+class Costed(Protocol):
+    work: float
+    """Operations for one row of values."""
+    size: float
+    """Bytes of working memory for one row."""
+
+
+class Expectations(Costed, Protocol):
+    """Observables on a program's wires, ready to be evaluated on rows of parameter values."""
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """Return the expectation values, (rows, observables)."""
+
+    def values_and_gradients(
+        self, rows: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values, and the gradient of Σ_k weights[row, k]·⟨O_k⟩ by every parameter."""
+
+    def gradients(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        return self.values_and_gradients(rows, weights)[1]
+
+
+class Metric(Costed, Protocol):
+    """The metric by the parameters in `columns`. An approximation zeroes all but its blocks."""
+
+    program: Program
+    columns: np.ndarray
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        """Return the metrics, (rows, W, W)."""
+
+
+class Simulator(Protocol):
+    """One way to simulate one program. What it cannot give, it refuses with a LimitError."""
+
+    def expectations(self, observables: Sequence[SparsePauliOp]) -> Expectations:
+        raise LimitError("This simulation method gives no expectation values.")
+
+    def metric(self, columns: np.ndarray, approx: Approximation = "full") -> Metric:
+        raise LimitError("This simulation method gives no metric.")
+
+    def overlaps(self, paired_rows: PairedRows, pairs: int) -> np.ndarray:
+        """Return Tr(ρσ) of the logical qubits, for each pair of rows."""
+        raise LimitError("This simulation method gives no overlaps.")
+
+
+def metric_blocks(program: Program, columns: np.ndarray, approx: str) -> list[list[int]]:
+    """Return the positions in `columns` whose entries an approximation keeps."""
+    require_memory(24 * len(columns) ** 2, f"The metric of {len(columns):,} parameters")
+    if approx == "block-diag":
+        return parameter_layers(program.circuit, [program.parameters[c] for c in columns])
+    positions = range(len(columns))
+    return [list(positions)] if approx == "full" else [[position] for position in positions]

@@ -1,0 +1,1 @@
+"""Pure states, on the fewest qubits that hold them."""

@@ -1,0 +1,57 @@
+"""Draws Pauli errors, and tells which signs they flip.
+
+An error commuted to the end of the circuit reverses each later rotation that it anticommutes
+with, and then each such term of the observable. So a noisy run is an ideal one at other angles.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._ir import Bits, as_probes, pack, read_codes, support
+from ..._noise import Sites
+
+# Entry (e, c) is the sign that the product e of a site's Paulis gives a string with code c.
+_SIGNS = 1.0 - 2 * (np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) & 1)
+
+
+class ErrorSampler:
+    """Errors at the sites, acting on rotations followed by terms."""
+
+    def __init__(self, rotations: Sequence[Bits], terms: Sequence[Bits], sites: Sites) -> None:
+        strings = [*rotations, *terms]
+        wires = support(strings)
+        near, site_strings = sites.packed(wires)
+        codes = read_codes(as_probes(site_strings), pack(strings, wires))
+        codes *= np.arange(len(strings)) >= sites.positions[near, None]
+        felt = codes.any(axis=1)
+        self.sites = near[felt]
+        self._codes = codes[felt]
+        fidelities = sites.fidelities[self.sites]
+
+        # Readout acts on the terms alone, so it needs no sampling.
+        readout = np.array([sites.channels[site].kind == "readout" for site in self.sites], bool)
+        factors = np.take_along_axis(fidelities[readout], self._codes[readout], axis=1)
+        self.readout = factors.prod(axis=0)[len(rotations) :]
+
+        self._cumulative = np.cumsum((fidelities @ _SIGNS / 16).clip(0)[:, 1:], axis=1)
+        self.chances = self._cumulative[:, -1]
+        self._sampled_chances = np.where(readout, 0, self.chances)
+
+    def signs(self, runs: int, generator: np.random.Generator) -> np.ndarray:
+        """The signs (runs, rotations + terms) in that many noisy runs, without readout."""
+        hits = np.flatnonzero(generator.random((runs, len(self.sites))) < self._sampled_chances)
+        run, site = np.divmod(hits, len(self.sites))
+        signs = np.ones((runs, self._codes.shape[1]))
+        erring, starts = np.unique(run, return_index=True)
+        signs[erring] -= 2 * np.bitwise_xor.reduceat(self._flips(site, generator), starts)
+        return signs
+
+    def single_error_signs(self, site: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """The signs after exactly one error, at each of these positions in `sites`."""
+        return 1.0 - 2 * self._flips(site, generator)
+
+    def _flips(self, site: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        marks = generator.random(len(site)) * self.chances[site]
+        errors = 1 + (self._cumulative[site] < marks[:, None]).sum(axis=1, dtype=np.uint8)
+        return np.bitwise_count(self._codes[site] & errors[:, None]) & 1

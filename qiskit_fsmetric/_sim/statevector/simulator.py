@@ -1,0 +1,40 @@
+"""The Simulator of pure states."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from qiskit.quantum_info import SparsePauliOp
+
+from ..._ir import Program
+from ..._util.limits import require_work
+from ...typing import Approximation
+from ..chunks import map_samples
+from ..protocol import Expectations, Metric, PairedRows, Simulator
+from .expectation import ConeExpectations
+from .metric import FubiniStudyMetric
+from .space import Space
+
+
+class StatevectorSimulator(Simulator):
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def expectations(self, observables: Sequence[SparsePauliOp]) -> Expectations:
+        return ConeExpectations(self._program, observables)
+
+    def metric(self, columns: np.ndarray, approx: Approximation = "full") -> Metric:
+        return FubiniStudyMetric(self._program, columns, approx)
+
+    def overlaps(self, paired_rows: PairedRows, pairs: int) -> np.ndarray:
+        program, what = self._program, "Expressibility"
+        space = Space(program.paulis, what)
+        cost = 2 * (space.size + 32) * (len(program.paulis) + 8)
+        require_work(pairs * cost, what)
+
+        def work(start: int, stop: int) -> np.ndarray:
+            states = space.states(program.angles, paired_rows(start, stop))
+            overlaps = np.vecdot(states[: stop - start], states[stop - start :])
+            return np.minimum(overlaps.real**2 + overlaps.imag**2, 1.0)
+
+        size = 32 * (space.size + 2 * len(program.paulis) + len(program.parameters))
+        return map_samples(work, pairs, size=size, cost=cost, what=what)

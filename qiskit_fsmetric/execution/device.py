@@ -1,0 +1,223 @@
+"""The estimator and backend that a run uses, and what they charge."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import numbers
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from qiskit import QuantumCircuit, transpile
+from qiskit.primitives import BackendEstimatorV2, BaseEstimatorV1, BaseEstimatorV2, BasePrimitiveJob
+from qiskit.primitives.containers.estimator_pub import EstimatorPub
+from qiskit.providers import BackendV2
+
+from .._compat import twirled_shots
+from .._util.checks import check_count
+from ..errors import InputError
+from ..typing import BackendLike
+from .estimator import ExactEstimator
+from .fake_backends import TrimmedBackend, used_wires
+
+DEFAULT_SHOTS = 4096
+DEFAULT_REP_DELAY = 250e-6
+FAKE_MODULES = ("qiskit.providers.fake_provider", "qiskit_ibm_runtime.fake_provider")
+SIMULATOR_MODULES = (
+    *FAKE_MODULES,
+    "qiskit_aer.",
+    "qiskit.providers.basic_provider",
+    "qiskit.primitives.statevector_estimator",
+)
+
+
+class ShotOverhead(NamedTuple):
+    shots_per_circuit: int
+    copies_per_circuit: int
+    extra_circuits_per_job: int
+
+
+class Device:
+    """Resolves `estimator=`, `backend=` and `shots=` into one place to send PUBs.
+
+    Attributes:
+        exact: The engine can take the estimator's place.
+        paid: Jobs go to hardware, or to something that is not known to be a simulator.
+        service: Where a job can be found again, or None.
+    """
+
+    def __init__(
+        self, estimator: BaseEstimatorV2, backend: BackendLike | None, shots: int | None
+    ) -> None:
+        self._shots = None if shots is None else check_count("shots", shots)
+        self._own_simulator = estimator is None
+        if estimator is None:
+            estimator = _estimator_for(backend)
+        else:
+            _check_pair(estimator, backend)
+        self.estimator = estimator
+        self.backend: BackendV2 = _backend_of(estimator) or backend
+        self.name = None if self.backend is None else self.backend.name
+        on_engine = isinstance(estimator, ExactEstimator)
+        self.exact = on_engine and estimator.is_exact and shots is None
+        local = on_engine or _comes_from(estimator, SIMULATOR_MODULES)
+        self.service = None if local else getattr(self.backend, "service", None)
+        self.paid = self.service is not None or not (
+            local or self.backend is None or _comes_from(self.backend, SIMULATOR_MODULES)
+        )
+        self._own_simulator &= not self.paid
+        self._is_runtime_client = hasattr(estimator, "finalize_options")
+        self._trimmed: dict[frozenset[int], TrimmedBackend] = {}
+
+    def __deepcopy__(self, memo: object) -> Device:
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        if self.service is not None:
+            raise InputError(
+                "Pickling this would store your account's token. Save its state_dict() instead."
+            )
+        return vars(self)
+
+    @property
+    def bills_idle_time(self) -> bool:
+        """A session is billed by the clock; batches and single jobs by QPU time."""
+        if not self.paid:
+            return False
+        from qiskit_ibm_runtime import Batch, Session
+
+        mode = getattr(self.estimator, "mode", None)
+        return isinstance(mode, Session) and not isinstance(mode, Batch)
+
+    @property
+    def shots(self) -> int:
+        """Shots for each circuit."""
+        options = getattr(self.estimator, "options", self.estimator)
+        shots = self._shots or _positive(options, "default_shots")
+        precision = _positive(options, "default_precision")
+        return math.ceil(shots or (1 / precision**2 if precision else DEFAULT_SHOTS))
+
+    @property
+    def rep_delay(self) -> float:
+        """Seconds between shots."""
+        execution = getattr(getattr(self.estimator, "options", None), "execution", None)
+        chosen = _positive(execution, "rep_delay") or _positive(self.backend, "default_rep_delay")
+        return chosen or DEFAULT_REP_DELAY
+
+    def overhead(self) -> ShotOverhead:
+        """What the estimator's twirling and mitigation add."""
+        if not self._is_runtime_client:
+            return ShotOverhead(self.shots, 1, 0)
+        options = self.estimator.finalize_options()
+        resilience, twirling = options.resilience, options.twirling
+        shots, copies = self.shots, 1
+        if twirling.enable_gates or twirling.enable_measure:
+            split = twirling.num_randomizations, twirling.shots_per_randomization
+            shots = twirled_shots(shots, *split)
+        if resilience.zne_mitigation:
+            factors = resilience.zne.noise_factors
+            copies = 3 if factors == "auto" else len(factors)
+        if resilience.pec_mitigation:
+            if resilience.pec.max_overhead is None:
+                raise InputError("Set resilience.pec.max_overhead, or the cost has no bound.")
+            copies = math.ceil(resilience.pec.max_overhead)
+        return ShotOverhead(shots, copies, int(bool(resilience.measure_mitigation)))
+
+    def settings(self) -> list[object]:
+        """What makes one result differ from another for the same PUB. Holds no credentials."""
+        mitigation = None
+        if self._is_runtime_client:
+            mitigation = self.estimator.finalize_options().model_dump_json(
+                include={"twirling", "dynamical_decoupling", "resilience"},
+                exclude={"resilience": {"layer_noise_model"}},
+            )
+        return [type(self.estimator).__name__, self.name, self.exact, self.shots, mitigation]
+
+    def submit(self, pubs: Sequence[EstimatorPub], tag: str, seed: int) -> BasePrimitiveJob:
+        """Start a job. `seed` makes the shots of a simulator that we chose repeatable."""
+        estimator = self.estimator
+        if self._own_simulator and isinstance(estimator, ExactEstimator):
+            return ExactEstimator(shots=self._shots, seed=seed).run(pubs)
+        if self._own_simulator and isinstance(estimator, BackendEstimatorV2):
+            estimator = BackendEstimatorV2(
+                backend=self._simulator_for(pubs), options={"seed_simulator": seed}
+            )
+        with _tagged(estimator, tag):
+            if self._shots is None:
+                return estimator.run(pubs)
+            # Estimators take ceil(1 / precision²) shots, which rounding could raise by one.
+            return estimator.run(pubs, precision=(1 + 1e-12) / math.sqrt(self._shots))
+
+    def _simulator_for(self, pubs: Sequence[EstimatorPub]) -> BackendV2:
+        if not _comes_from(self.backend, FAKE_MODULES):
+            return self.backend
+        wires = used_wires(pubs)
+        if wires not in self._trimmed:
+            self._trimmed[wires] = TrimmedBackend(self.backend, wires)
+        return self._trimmed[wires]
+
+    def transpile(self, circuit: QuantumCircuit, seed: int) -> QuantumCircuit:
+        """Return the circuit in the backend's instruction set."""
+        if self._is_runtime_client and self.backend.coupling_map is None:
+            # Aer knows every gate, but the runtime's client only those of IBM's devices.
+            return transpile(circuit, basis_gates=["rz", "sx", "x", "cz"], seed_transpiler=seed)
+        return transpile(circuit, self.backend, seed_transpiler=seed)
+
+
+def _estimator_for(backend: BackendLike | None) -> BaseEstimatorV2:
+    if backend is None:
+        return ExactEstimator()
+    from qiskit_ibm_runtime import EstimatorV2, IBMBackend, Session
+
+    if isinstance(backend, IBMBackend | Session):
+        return EstimatorV2(mode=backend)
+    if isinstance(backend, BackendV2):
+        # The runtime's local mode measures every qubit, which no large fake backend survives.
+        return BackendEstimatorV2(backend=backend)
+    raise InputError(f"backend must be a Qiskit backend, Session or Batch, not {backend!r}.")
+
+
+def _check_pair(estimator: BaseEstimatorV2, backend: BackendLike | None) -> None:
+    runs = callable(getattr(estimator, "run", None))
+    if not runs or isinstance(estimator, type | BackendV2 | BaseEstimatorV1):
+        raise InputError(f"estimator must be an EstimatorV2 instance, not {estimator!r}.")
+    if backend is None:
+        return
+    if not isinstance(backend, BackendV2):
+        raise InputError(
+            f"Beside an estimator, backend must be a Qiskit backend, not {type(backend).__name__}. "
+            "Give a Session or Batch to the estimator as its mode."
+        )
+    own = _backend_of(estimator)
+    if own is not None and own.name != backend.name:
+        raise InputError(f"The estimator runs on {own.name}, but backend is {backend.name}.")
+
+
+def _backend_of(estimator: BaseEstimatorV2) -> BackendV2 | None:
+    backend = getattr(estimator, "backend", None)
+    backend = backend() if callable(backend) else backend
+    return backend if isinstance(backend, BackendV2) else None
+
+
+def _comes_from(thing: object, modules: tuple[str, ...]) -> bool:
+    return any(kind.__module__.startswith(modules) for kind in type(thing).__mro__)
+
+
+def _positive(owner: object, name: str) -> float | None:
+    value = getattr(owner, name, None)
+    return float(value) if isinstance(value, numbers.Real) and float(value) > 0 else None
+
+
+@contextlib.contextmanager
+def _tagged(estimator: BaseEstimatorV2, tag: str) -> Iterator[None]:
+    """Add a tag by which the job can be found if we die before we learn its id."""
+    environment = getattr(getattr(estimator, "options", None), "environment", None)
+    if environment is None:
+        yield
+        return
+    users_tags = environment.job_tags
+    environment.job_tags = [*(users_tags or ()), tag]
+    try:
+        yield
+    finally:
+        environment.job_tags = users_tags

@@ -1,0 +1,97 @@
+"""A circuit rewritten so that each Pauli rotation has an angle of its own."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from qiskit import QuantumCircuit, transpile
+from qiskit.circuit import CircuitInstruction
+from qiskit.quantum_info import SparsePauliOp
+
+from .._ir import NON_GATES, AngleMap, layer_levels, lower
+from .records import kept_circuit
+
+# Each is exp(−iφP/2) up to a phase, with these letters of P on the gate's qubits.
+AXES = {
+    **{"rx": "X", "ry": "Y", "rz": "Z", "p": "Z"},
+    **{"rxx": "XX", "ryy": "YY", "rzz": "ZZ", "rzx": "ZX"},
+}
+FIXED_GATES = ("id", "x", "y", "z", "h", "s", "sdg", "t", "tdg", "sx", "cx", "cz", "ecr", "swap")
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Rotations that share a measurement basis, and the circuit that runs before them.
+
+    `axes` holds, for each of the `gates`, its Pauli letters and their wires.
+    """
+
+    gates: list[int]
+    axes: list[tuple[str, list[int]]]
+    before: QuantumCircuit
+
+
+class GateAngles:
+    """The shift rule holds for each gate angle, whatever the user's parameters share or compute.
+
+    Attributes:
+        circuit: Its k-th Parameter is the angle of its k-th parameterised gate.
+        angles: The map from the user's parameters to those angles.
+        count: The number of those gates.
+    """
+
+    def __init__(self, circuit: QuantumCircuit, *, placed: bool, directory: Path | None) -> None:
+        parameters = list(circuit.parameters)
+        known = {*AXES, *FIXED_GATES, *NON_GATES}
+        if any(g.name not in known and (g.is_parameterized() or not placed) for g in circuit.data):
+            basis = [*AXES, *FIXED_GATES]
+            translate = partial(transpile, circuit, basis_gates=basis, optimization_level=0)
+            circuit = kept_circuit(directory, circuit, translate)
+            # A circuit from the records has Parameters of its own, with the same names.
+            own = {parameter.name: parameter for parameter in circuit.parameters}
+            parameters = [own.get(parameter.name, parameter) for parameter in parameters]
+        expressions = [gate.params[0] for gate in circuit.data if gate.is_parameterized()]
+        self.angles = AngleMap.of(expressions, parameters)
+        self.count = len(expressions)
+        self.circuit = QuantumCircuit(circuit.num_qubits)
+        fresh = iter(self.angles.own_parameters)
+        for gate in circuit.data:
+            wires = [circuit.find_bit(qubit).index for qubit in gate.qubits]
+            if gate.is_parameterized():
+                getattr(self.circuit, gate.name)(next(fresh), *wires)
+            elif gate.name != "measure":
+                self.circuit.append(gate.operation, wires)
+
+    def reaching(self, observables: Sequence[SparsePauliOp]) -> list[int]:
+        """Return the gates in the observables' light cone. The others have no gradient to buy."""
+        program = lower(self.circuit)
+        terms = [term for observable in observables for term, _ in program.pull_back(observable)]
+        return sorted(
+            {gate for k in program.light_cone(terms) for gate in program.angles.columns(k)}
+        )
+
+    def depending_on(self, columns: Iterable[int], gates: Iterable[int]) -> list[int]:
+        """Return those of `gates` whose angles hold any of these parameters."""
+        wanted = set(columns)
+        return [gate for gate in gates if not wanted.isdisjoint(self.angles.columns(gate))]
+
+    def layers(self) -> list[Layer]:
+        """Group the rotations into layers, each as early as it can stand."""
+        steps = [gate for gate in self.circuit.data if gate.name != "barrier"]
+        axes = ((self._wires(g), AXES[g.name] if g.is_parameterized() else None) for g in steps)
+        ranked = list(zip(layer_levels(axes), steps, strict=True))
+        rotations = [(rank, gate) for rank, gate in ranked if gate.is_parameterized()]
+        layers = []
+        for level in sorted({rank for rank, _ in rotations}):
+            before = self.circuit.copy_empty_like()
+            for rank, gate in ranked:
+                if rank < level or (rank == level and not gate.is_parameterized()):
+                    before.append(gate, copy=False)
+            gates = [index for index, (rank, _) in enumerate(rotations) if rank == level]
+            own = [rotations[index][1] for index in gates]
+            layers.append(Layer(gates, [(AXES[g.name], self._wires(g)) for g in own], before))
+        return layers
+
+    def _wires(self, gate: CircuitInstruction) -> list[int]:
+        return [self.circuit.find_bit(qubit).index for qubit in gate.qubits]

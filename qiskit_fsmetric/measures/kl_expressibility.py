@@ -1,0 +1,113 @@
+"""KL expressibility: how far a circuit's states are from Haar-random ones."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+
+from .._ir import trainable_program
+from .._sim import simulator
+from .._util.checks import check_count
+from .._util.limits import require_memory
+from ..errors import InputError, LimitError
+from ..typing import DistributionLike, NoiseLike, ParametersLike
+from .haar import auto_bins, divergence, haar_floor
+from .sampling import PAIR_PARTNERS, Sampler
+
+_MAX_LOGICAL_QUBITS = 480
+"""The square of the Haar dimension must fit a double."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expressibility:
+    """The histogram of pair fidelities against Haar's (Eq. 17 of arXiv:2605.25552)."""
+
+    kl: float
+    """Lower is more expressive."""
+    stderr: float | None
+    """None where a few pairs dominate `kl`, so that no error bar would hold."""
+    lower_bound: float | None
+    """Given in place of `stderr`: a value that the true divergence exceeds."""
+    floor: float
+    """What Haar states would score with as many pairs."""
+    fidelities: np.ndarray
+    frame_potentials: np.ndarray
+    """The means of F, F², F³ and F⁴."""
+    frame_potential_stderrs: np.ndarray
+    num_qubits: int
+    """The logical qubits, which set the Haar dimension."""
+    bins: int
+    pairs: int
+    seed: int
+    distribution: str
+
+    def __repr__(self) -> str:
+        if self.stderr is None:
+            value = f"≥ {self.lower_bound:.3g}, estimate {self.kl:.3g}"
+        else:
+            value = f"= {self.kl:.4g} ± {self.stderr:.2g}"
+        return f"Expressibility(KL {value}, floor {self.floor:.2g}, {self.pairs} pairs)"
+
+
+def expressibility(
+    circuit: QuantumCircuit,
+    *,
+    pairs: int = 5000,
+    bins: int | Literal["auto"] = "auto",
+    noise: NoiseLike | None = None,
+    wrt: ParametersLike | None = None,
+    distribution: DistributionLike | None = None,
+    seed: int | None = None,
+) -> Expressibility:
+    """Measure the KL divergence of the circuit's pair fidelities from those of Haar states.
+
+    Args:
+        circuit: A logical or transpiled circuit.
+        pairs: How many pairs of states to draw.
+        bins: The number of equal bins on [0, 1]; "auto" is 75·2^max(0, n−4).
+        noise: A backend or Target, for the overlap Tr(ρσ) of the noisy logical qubits.
+        wrt: The trainable parameters; by default all. A pair shares the others.
+        distribution: What the parameters are drawn from; by default uniform on [0, 2π).
+        seed: Fixes the samples.
+    """
+    pairs = check_count("pairs", pairs, minimum=2)
+    program, columns = trainable_program(circuit, wrt)
+    num_qubits = len(program.logical_wires)
+    if not 0 < num_qubits <= _MAX_LOGICAL_QUBITS:
+        raise LimitError(
+            f"Expressibility takes 1 to {_MAX_LOGICAL_QUBITS} qubits, not {num_qubits}."
+        )
+    if isinstance(bins, str) and bins != "auto":
+        raise InputError(f'bins must be "auto" or a whole number, not {bins!r}.')
+    bins = auto_bins(num_qubits) if isinstance(bins, str) else check_count("bins", bins)
+    sampler = Sampler(program.parameters, distribution, seed)
+    require_memory(48 * pairs, f"Holding {pairs:,} fidelities")
+
+    fidelities = simulator(program, noise).overlaps(partial(paired_rows, sampler, columns), pairs)
+    moments = [(power.mean(), power.std(ddof=1)) for power in (fidelities**t for t in range(1, 5))]
+    means, deviations = np.array(moments).T
+    return Expressibility(
+        *divergence(fidelities, bins, num_qubits),
+        floor=haar_floor(pairs, bins, num_qubits),
+        fidelities=fidelities,
+        frame_potentials=means,
+        frame_potential_stderrs=deviations / math.sqrt(pairs),
+        num_qubits=num_qubits,
+        bins=bins,
+        pairs=pairs,
+        seed=sampler.seed,
+        distribution=sampler.description,
+    )
+
+
+def paired_rows(sampler: Sampler, columns: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Return the first members of some pairs, then the second, which differ in `columns`."""
+    first, second = sampler.rows(start, stop), sampler.rows(start, stop, PAIR_PARTNERS)
+    if len(columns) < first.shape[1]:
+        shared = np.ones(first.shape[1], bool)
+        shared[columns] = False
+        second[:, shared] = first[:, shared]
+    return np.concatenate([first, second])

@@ -1,0 +1,41 @@
+"""The Fubini-Study metric tensor."""
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+
+from .._ir import circuit_rows, trainable_program
+from .._sim import simulator
+from .._util.checks import check_choice
+from .._util.limits import require_memory, require_work
+from ..typing import APPROXIMATIONS, Approximation, ParametersLike, ValuesLike
+
+
+def metric_tensor(
+    circuit: QuantumCircuit,
+    values: ValuesLike,
+    *,
+    wrt: ParametersLike | None = None,
+    approx: Approximation = "full",
+) -> np.ndarray:
+    """Return g = Re(⟨∂ψ|∂ψ⟩ − ⟨∂ψ|ψ⟩⟨ψ|∂ψ⟩), a quarter of the quantum Fisher information.
+
+    This is Eq. 3 of *Sculpting Quantum Landscapes* (arXiv:2506.21940).
+
+    Args:
+        circuit: A logical or transpiled circuit.
+        values: An array (..., num_parameters) in `circuit.parameters` order, or a mapping by
+            Parameter.
+        wrt: The P parameters to differentiate by, in the order of the result; by default all.
+        approx: "full"; "block-diag", which keeps the entries between parameters that first appear
+            in the same layer; or "diag".
+
+    Returns:
+        An array (..., P, P).
+    """
+    check_choice("approx", approx, APPROXIMATIONS)
+    program, columns = trainable_program(circuit, wrt)
+    rows, shape = circuit_rows(circuit, program, values)
+    require_memory(16 * len(rows) * len(columns) ** 2, f"The result for {len(rows):,} rows")
+    metric = simulator(program).metric(columns, approx)
+    require_work(len(rows) * metric.work, "The metric")
+    return metric.values(rows).reshape(*shape, len(columns), len(columns))

@@ -1,0 +1,133 @@
+"""The mean Meyer-Wallach entanglement of a circuit's states."""
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from qiskit.circuit import QuantumCircuit
+from qiskit.quantum_info import SparsePauliOp
+
+from .._ir import Program, Term, interfering, pulled_back_terms, reachable, trainable_program
+from .._sim import PATHS, choose_method, path_work, reduce_samples, run_populations, simulator
+from .._util.checks import check_count
+from .._util.limits import require_work
+from ..errors import UnsupportedCircuitError
+from ..typing import DistributionLike, ParametersLike, VarianceMethod
+from .refinement import PATH_COUNTS, STATE_COUNTS, refined
+from .sampling import Sampler
+from .variance.by_paths import plan_paths
+
+# Refinement aims at 2% of this, which is a standard error of 0.004.
+_SCALE = 0.2
+
+
+@dataclass(frozen=True)
+class EntanglingCapability:
+    """The result of `entangling_capability`: 0 for product states, and at most 1."""
+
+    mean: float
+    stderr: float
+    method: str
+    samples: int
+    seed: int
+    distribution: str
+
+    def __str__(self) -> str:
+        return (
+            f"Entangling capability: {self.mean:.3f} ± {self.stderr:.1g} "
+            f"({self.distribution}; {self.method})"
+        )
+
+
+class _Estimate(NamedTuple):
+    mean: float
+    stderr: float
+    samples: int
+
+
+def entangling_capability(
+    circuit: QuantumCircuit,
+    *,
+    samples: int | None = None,
+    wrt: ParametersLike | None = None,
+    distribution: DistributionLike | None = None,
+    method: VarianceMethod = "auto",
+    seed: int | None = None,
+) -> EntanglingCapability:
+    """Estimate the mean of Q = 2·(1 − Σₖ Tr ρₖ² / n), over the n logical qubits.
+
+    As Tr ρₖ² = (1 + ⟨Xₖ⟩² + ⟨Yₖ⟩² + ⟨Zₖ⟩²) / 2, only local expectation values are needed. The
+    arguments are those of `gradient_variance`. All parameters are drawn, whether in `wrt` or not.
+    """
+    if samples is not None:
+        samples = check_count("samples", samples, minimum=2)
+    program, _ = trainable_program(circuit, wrt)
+    sampler = Sampler(program.parameters, distribution, seed)
+    if not program.logical_wires:
+        raise UnsupportedCircuitError("The circuit has no qubits.")
+    components = [(axis, [wire], 1) for wire in program.logical_wires for axis in "XYZ"]
+    bloch = SparsePauliOp.from_sparse_list(components, program.num_wires)
+    terms = pulled_back_terms(program, bloch)
+    rotations = reachable(program.paulis, terms)
+    method = choose_method(method, program, rotations, sampler.is_uniform)
+    if not rotations:
+        # Every component is 0, or ±1 if it has no X-part.
+        mean = 1 - sum(not term.x for term in terms) / len(program.logical_wires)
+        estimate = _Estimate(mean, 0.0, 0)
+    elif method == PATHS:
+        estimate = _by_paths(program, terms, rotations, sampler.seed, samples)
+    else:
+        estimate = _by_states(program, [bloch[term.label] for term in terms], sampler, samples)
+    mean = min(max(estimate.mean, 0.0), 1.0)
+    return EntanglingCapability(
+        mean, estimate.stderr, method, estimate.samples, sampler.seed, sampler.description
+    )
+
+
+def _relative_error(estimate: _Estimate) -> float:
+    return estimate.stderr / _SCALE
+
+
+def _by_states(
+    program: Program, components: list[SparsePauliOp], sampler: Sampler, samples: int | None
+) -> _Estimate:
+    expectation = simulator(program).expectations(components)
+
+    def summarise(start: int, stop: int) -> np.ndarray:
+        squares = np.square(expectation.values(sampler.rows(start, stop)))
+        entanglement = 1 - squares.sum(axis=1) / len(program.logical_wires)
+        return np.array([entanglement.sum(), entanglement @ entanglement])
+
+    def estimate(count: int) -> _Estimate:
+        require_work(count * expectation.work, f"The entanglement of {count:,} states")
+        sums = reduce_samples(
+            "Entangling capability", count, expectation.size, summarise, operator.add
+        )
+        mean, square = sums / count
+        return _Estimate(float(mean), math.sqrt(max(square - mean**2, 0) / (count - 1)), count)
+
+    if samples is not None:
+        return estimate(samples)
+    return refined(estimate, _relative_error, STATE_COUNTS, expectation.work)
+
+
+def _by_paths(
+    program: Program, terms: list[Term], rotations: list[int], seed: int, paths: int | None
+) -> _Estimate:
+    # The components are squared one by one, so none interferes with another.
+    groups = interfering(terms, [program.paulis[k] for k in rotations])
+    plan = plan_paths(program, rotations, [[term] for group in groups for term in group], None)
+
+    def estimate(count: int) -> _Estimate:
+        moments = run_populations(plan, count, np.zeros(len(rotations)), seed)
+        means = 1 - moments.squares / len(program.logical_wires)
+        stderr = float(means.std(ddof=1)) / math.sqrt(len(means))
+        if not moments.squares.any():
+            stderr = 3 / moments.paths  # what one path would have added
+        return _Estimate(float(means.mean()), stderr, moments.paths)
+
+    if paths is not None:
+        return estimate(paths)
+    return refined(estimate, _relative_error, PATH_COUNTS, path_work(plan))

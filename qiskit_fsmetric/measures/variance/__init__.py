@@ -1,0 +1,1 @@
+"""The variance of a gradient, by states or by Pauli paths."""

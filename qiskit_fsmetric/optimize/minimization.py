@@ -1,0 +1,225 @@
+"""Minimising an expectation value: VQE and QAOA."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+from qiskit.primitives import BaseEstimatorV2
+from qiskit.quantum_info import SparsePauliOp
+from scipy.optimize import OptimizeResult
+
+from .._io.container import nest, unnest
+from .._ir import as_program, single_point, wire_observable
+from .._util.checks import check_choice, check_count, check_number
+from .._util.progress import progress
+from .._util.threads import short_steps
+from ..errors import InputError
+from ..execution import Evaluator, Run, SavedStep, make_evaluator
+from ..typing import (
+    APPROXIMATIONS,
+    BackendLike,
+    FilePath,
+    ObservableLayout,
+    ObservableLike,
+    StartName,
+    ValuesLike,
+)
+from .optimizers import Adam, NaturalGradient, Spsa, Stepper
+from .scipy_methods import METHODS, ScipyMethod
+from .starts import STARTS, named_start
+
+Callback = Callable[[OptimizeResult], object]
+
+OPTIONS = {
+    "adam": ("learning_rate",),
+    "natural-gradient": ("learning_rate", "regularization", "approx"),
+    "spsa": ("learning_rate", "perturbation"),
+}
+ALIASES = {"qng": "natural-gradient", "natural": "natural-gradient"}
+
+
+def minimize(
+    circuit: QuantumCircuit,
+    observable: ObservableLike,
+    *,
+    initial_point: StartName | ValuesLike | None = "small",
+    optimizer: str = "adam",
+    steps: int = 200,
+    options: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
+    estimator: BaseEstimatorV2 | None = None,
+    backend: BackendLike | None = None,
+    shots: int | None = None,
+    checkpoint: FilePath | None = None,
+    budget: float | None = None,
+    seed: int | None = None,
+    observable_layout: ObservableLayout | None = None,
+) -> OptimizeResult:
+    """Minimise ⟨observable⟩ over the circuit's parameters.
+
+    Args:
+        initial_point: Values, or "small" (near zero, which keeps a reference state),
+            "sculpted", "uniform" or "zeros".
+        optimizer: "adam", "natural-gradient", "spsa" or a method of `scipy.optimize.minimize`.
+        options: The optimiser's: `learning_rate`; `regularization` and `approx` for natural
+            gradient; `perturbation` for SPSA; or SciPy's own.
+        callback: Gets a result with `x`, `fun` and `nit` after each step. It may raise
+            StopIteration to end the run there.
+        estimator: BaseEstimatorV2 EstimatorV2. The default is exact, or samples on `backend`.
+        backend: A backend, Session or Batch. The circuit is transpiled for it once.
+        shots: For each circuit. The default is the estimator's own.
+        checkpoint: A directory, from which the same call resumes. On hardware the default is
+            one under `fsmetric-runs`.
+        budget: QPU seconds. On hardware the default is 600.
+
+    Returns:
+        `x`, in `circuit.parameters` order; `fun`, the value at `x`; `history`, the value at the
+        start and after each of the `nit` steps; `initial_point`, `seed` and `checkpoint`.
+    """
+    program = as_program(circuit)
+    if observable is None or not program.parameters:
+        raise InputError("minimize needs an observable, and a circuit with parameters.")
+    observable = wire_observable(program, observable, observable_layout)
+    steps = check_count("steps", steps, minimum=0)
+    name = str(optimizer).lower().replace("_", "-").replace(" ", "-")
+    name = check_choice("optimizer", ALIASES.get(name, name), [*OPTIONS, *METHODS])
+    if not isinstance(options, Mapping | None) or not (callback is None or callable(callback)):
+        raise InputError("options must be a dict, and callback a function.")
+    options = dict(options or {})
+    start = _check_start(program.parameters, initial_point)
+    identity = {
+        "circuit": program.circuit,
+        "observable": observable,
+        "initial_point": start,
+        "optimizer": name,
+        "options": options,
+    }
+    where = {"estimator": estimator, "backend": backend, "shots": shots}
+    with Run("minimize", identity, **where, checkpoint=checkpoint, budget=budget, seed=seed) as run:
+        evaluator = make_evaluator(program, [observable], run)
+        count = len(program.parameters)
+        method: Stepper | ScipyMethod
+        if name in OPTIONS:
+            method = _stepper(name, options, evaluator, observable, run)
+            run.plan(method.cost(count) * steps + evaluator.cost(1))
+        else:
+            method = ScipyMethod(evaluator, name, options, exact=run.device.exact)
+            run.plan(method.cost(count, steps), "This run, at one evaluation a step,")
+        saved = run.restore(up_to=steps)
+        if saved is None:
+            if isinstance(start, str):
+                start = named_start(start, program, observable, run.seed)
+            saved = SavedStep(0, {}, {"start": start, "point": start, "history": np.empty(0)})
+            run.save(*saved)
+        arrays = saved.arrays
+        solves = run.device.exact and isinstance(method, NaturalGradient)
+        threads = short_steps() if solves else contextlib.nullcontext()
+        with threads, progress("Minimising", steps - saved.step) as advance:
+            trace = _Trace(arrays, callback, advance)
+            outcome = _descend(method, evaluator, trace, arrays, steps, run)
+    return OptimizeResult(
+        x=trace.point,
+        fun=trace.history[-1],
+        history=np.array(trace.history),
+        nit=len(trace.history) - 1,
+        **outcome,
+        initial_point=arrays["start"],
+        seed=run.seed,
+        checkpoint=run.directory,
+    )
+
+
+class _Trace:
+    """The values so far and the point of the last, passed on to the user's callback."""
+
+    def __init__(
+        self,
+        arrays: Mapping[str, np.ndarray],
+        callback: Callback | None,
+        advance: Callable[[], None],
+    ) -> None:
+        self.point = arrays["point"]
+        self.history: list[float] = arrays["history"].tolist()
+        self.stopped = False
+        self._callback = callback
+        self._advance = advance
+
+    def add(self, point: np.ndarray, value: float) -> None:
+        self.point = point.copy()
+        self.history.append(float(value))
+        if step := len(self.history) - 1:
+            self._advance()
+            if self._callback is not None:
+                try:
+                    self._callback(OptimizeResult(x=point.copy(), fun=float(value), nit=step))
+                except StopIteration:
+                    self.stopped = True
+                    raise
+
+
+def _descend(
+    method: Stepper | ScipyMethod,
+    evaluator: Evaluator,
+    trace: _Trace,
+    arrays: Mapping[str, np.ndarray],
+    steps: int,
+    run: Run,
+) -> dict[str, object]:
+    point, state = arrays["point"], unnest("optimizer", arrays)
+    outcome = {"success": True, "message": f"Took all {steps} steps."}
+    try:
+        if isinstance(method, ScipyMethod) and steps:
+            result = method.minimize(point, steps, trace.add)
+            outcome = {"success": bool(result.success), "message": str(result.message)}
+            if not trace.stopped and not np.array_equal(result.x, trace.point):
+                trace.add(result.x, method.value(result.x))
+        else:
+            for number in range(len(trace.history), steps):
+                assert not isinstance(method, ScipyMethod)
+                value, following = method.step(point, state, number)
+                trace.add(point, value)
+                point = following
+                if run.directory is not None:
+                    progressed = {"point": point, "history": np.array(trace.history)}
+                    run.save(number + 1, {}, {**arrays, **progressed, **nest("optimizer", state)})
+            trace.add(point, evaluator.values(point[None])[0, 0])
+    except StopIteration:
+        if not trace.stopped:
+            raise
+    return (
+        {"success": False, "message": "The callback stopped the run."} if trace.stopped else outcome
+    )
+
+
+def _check_start(
+    parameters: Sequence[Parameter], initial_point: str | ValuesLike | None
+) -> str | np.ndarray:
+    if initial_point is None or isinstance(initial_point, str):
+        return check_choice("initial_point", initial_point or "small", STARTS)
+    return single_point(parameters, initial_point)
+
+
+def _stepper(
+    name: str, options: Mapping[str, Any], evaluator: Evaluator, observable: SparsePauliOp, run: Run
+) -> Stepper:
+    for option in options:
+        check_choice(f"option of {name}", option, OPTIONS[name])
+    numbers = {
+        option: check_number(option, value, positive=True)
+        for option, value in options.items()
+        if option != "approx"
+    }
+    if name == "adam":
+        return Adam(evaluator, **numbers)
+    if name == "spsa":
+        return Spsa(evaluator, run.seed, **numbers)
+    choices = APPROXIMATIONS if run.device.exact else APPROXIMATIONS[1:]
+    approx = check_choice("approx for this estimator", options.get("approx", choices[0]), choices)
+    varying = (observable.paulis.x | observable.paulis.z).any(axis=1)
+    norm = np.abs(observable.coeffs[varying]).sum() or 1.0
+    return NaturalGradient(evaluator, norm, approx, run.device.exact, **numbers)

@@ -1,0 +1,44 @@
+"""Why a figure is missing from a report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from ..errors import FSMetricError, LimitError, UnsupportedCircuitError, WorkLimitError
+
+Cause = Literal["work", "limit", "unsupported", "input", "fault"]
+_CAUSES: dict[type[Exception], Cause] = {
+    WorkLimitError: "work",
+    LimitError: "limit",
+    UnsupportedCircuitError: "unsupported",
+    FSMetricError: "input",
+}
+
+
+class Skip(str):
+    """The reason for a skip, as text.
+
+    Attributes:
+        cause: "work" if a higher `work_limit` would allow it, "limit" for width or memory,
+            "unsupported" for the circuit, "input" for a setting, and "fault" for anything else.
+    """
+
+    cause: Cause
+
+    def __new__(cls, text: str, cause: Cause = "fault") -> Skip:
+        skip = super().__new__(cls, text)
+        skip.cause = cause
+        return skip
+
+
+@contextmanager
+def skipping(skipped: dict[str, Skip], *names: str) -> Iterator[None]:
+    """Turn any failure of the block into the reason why `names` were skipped."""
+    try:
+        yield
+    except Exception as error:
+        cause = next((c for kind, c in _CAUSES.items() if isinstance(error, kind)), None)
+        skip = Skip(str(error), cause) if cause else Skip(repr(error))
+        skipped.update(dict.fromkeys(names, skip))

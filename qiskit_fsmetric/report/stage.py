@@ -1,0 +1,135 @@
+"""The parts of a report."""
+
+from dataclasses import dataclass, field
+
+from qiskit.circuit import QuantumCircuit
+
+from ..measures import Conditioning, EntanglingCapability, Expressibility, GradientVariance
+from .skips import Skip
+
+LAST_STAGES = ("scheduling", "output")
+"""The stages after which a run has nothing left to do."""
+
+
+@dataclass(frozen=True)
+class DeviceMap:
+    """The device that a circuit was transpiled for. Only `analyze` knows its name."""
+
+    name: str | None
+    num_qubits: int
+    couplers: tuple[tuple[int, int], ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The geometry and the slope at the point where training starts."""
+
+    conditioning: Conditioning
+    gradient_norm: float
+
+
+@dataclass(frozen=True)
+class Sculpting:
+    """A deliberate move of the starting point, in `stage`. None marks a figure out of reach."""
+
+    stage: str
+    before: Start | None
+    after: Start | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The circuit as one transpiler stage left it.
+
+    Attributes:
+        wires: The wire on which each logical qubit ends.
+        fidelity: Lowest overlap with the logical state over a few samples.
+        changed: Whether the state differs or a Parameter is lost. None if that is unknown.
+        start: Figures at the `initial_point`, or at the point that sculpture chose.
+        skipped: Why a figure that was asked for is None.
+    """
+
+    name: str
+    depth: int
+    two_qubit_gates: int
+    active_qubits: int
+    num_parameters: int
+    wires: tuple[int, ...] = field(repr=False)
+    used_couplers: tuple[tuple[int, int], ...] = field(repr=False)
+    fidelity: float | None = None
+    changed: bool | None = None
+    lost_parameters: tuple[str, ...] = ()
+    conditioning: Conditioning | None = field(default=None, repr=False)
+    expressibility: Expressibility | None = field(default=None, repr=False)
+    gradient_variance: GradientVariance | None = field(default=None, repr=False)
+    noisy_gradient_variance: GradientVariance | None = field(default=None, repr=False)
+    noisy_conditioning: Conditioning | None = field(default=None, repr=False)
+    noisy_expressibility: Expressibility | None = field(default=None, repr=False)
+    entangling_capability: EntanglingCapability | None = field(default=None, repr=False)
+    start: Start | None = field(default=None, repr=False)
+    skipped: dict[str, Skip] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transcript:
+    """What was recorded of one transpilation. `Report` describes the fields."""
+
+    name: str
+    num_qubits: int
+    seed: int
+    device: DeviceMap | None
+    stages: dict[str, Stage]
+    sculpting: Sculpting | None
+    rewrites: tuple[str, ...]
+
+    @property
+    def first(self) -> Stage:
+        """The stage that the others are compared with: "logical", unless a plugin ran alone."""
+        return list(self.stages.values())[0]  # noqa: RUF015
+
+    @property
+    def final(self) -> Stage:
+        """The last stage recorded."""
+        return list(self.stages.values())[-1]
+
+    @property
+    def first_change(self) -> str | None:
+        """The first stage that lost a Parameter or whose fidelity is 1e-9 below 1, else None."""
+        return next((name for name, stage in self.stages.items() if stage.changed), None)
+
+    @property
+    def observable(self) -> str | None:
+        """The observable of the gradients, in words."""
+        results = (
+            stage.gradient_variance or stage.noisy_gradient_variance
+            for stage in self.stages.values()
+        )
+        return next((result.observable for result in results if result), None)
+
+
+def count_resources(name: str, circuit: QuantumCircuit, wires: tuple[int, ...]) -> Stage:
+    """Return a stage that holds only the circuit's size. Barriers and delays do not count."""
+    index = {qubit: wire for wire, qubit in enumerate(circuit.qubits)}
+    depths = [0] * circuit.num_qubits
+    pairs = []
+    for instruction in circuit.data:
+        if instruction.name == "delay" or instruction.is_directive():
+            continue
+        used = [index[qubit] for qubit in instruction.qubits]
+        if len(used) == 1:
+            depths[used[0]] += 1
+            continue
+        depth = 1 + max((depths[wire] for wire in used), default=0)
+        for wire in used:
+            depths[wire] = depth
+        if len(used) == 2:
+            pairs.append((min(used), max(used)))
+    return Stage(
+        name,
+        depth=max(depths, default=0),
+        two_qubit_gates=len(pairs),
+        active_qubits=sum(depth > 0 for depth in depths),
+        num_parameters=circuit.num_parameters,
+        wires=wires,
+        used_couplers=tuple(sorted(set(pairs))),
+    )

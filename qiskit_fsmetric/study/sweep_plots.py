@@ -1,0 +1,55 @@
+"""The λ sweep (arXiv:2506.21940, figures 7-12), with its controls."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ..render.style import GREY, SEQUENTIAL, new_figure, series_style
+from .sweep_result import LOGISTIC, MAJORITY, NO_META, SCULPTURE, UNTRAINED, Sweep
+
+FIGURES = {
+    "loss": "training loss",
+    "gradient_norm": "gradient norm of θ_task",
+    "test_accuracy": "test accuracy",
+    "log_kappa": "exact log κ",
+}
+
+
+def plot_sweep(sweep: Sweep) -> Figure:
+    """Above, the last epoch against λ, with standard errors over the splits; below, every epoch."""
+    figure, axes = new_figure(2, len(FIGURES), panel=(3.9, 3.2))
+    for (above, below), (column, label) in zip(axes.T, FIGURES.items(), strict=True):
+        _draw_last_epoch(above, sweep.results, column)
+        above.set(xlabel="λ", ylabel=f"{label}, last epoch")
+        _draw_epochs(below, sweep.epochs, column, label)
+    entries = axes[0, 0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def _draw_last_epoch(axes: Axes, results: pd.DataFrame, column: str) -> None:
+    for index, model in enumerate((SCULPTURE, UNTRAINED)):
+        runs = results[results.model.isin([NO_META, model])].groupby("meta_scale")[column]
+        mean, stderr = runs.mean(), runs.sem().fillna(0)
+        axes.errorbar(mean.index, mean, stderr, label=model, capsize=2, **series_style(index))
+    linear, majority = (results[results.model == m][column].mean() for m in (LOGISTIC, MAJORITY))
+    if np.isfinite(linear):
+        axes.axhline(linear, color=GREY, linestyle="--", label=LOGISTIC)
+    # As a line it would be so far off that it flattened all the others.
+    if np.isfinite(majority):
+        axes.set_title(f"{MAJORITY}: {majority:.2f}", color=GREY, fontsize="medium")
+
+
+def _draw_epochs(axes: Axes, epochs: pd.DataFrame, column: str, label: str) -> None:
+    runs = epochs[epochs.model.isin([NO_META, SCULPTURE])]
+    grid = runs.groupby(["meta_scale", "epoch"])[column].mean().unstack()
+    # One band for each λ, since the values need not be evenly spaced.
+    bands = np.arange(len(grid))
+    mesh = axes.pcolormesh(grid.columns, bands, grid, cmap=SEQUENTIAL, shading="nearest")
+    axes.figure.colorbar(mesh, ax=axes, label=label)
+    shown = slice(None, None, -(-len(bands) // 11))
+    axes.set_yticks(bands[shown], [f"{scale:g}" for scale in grid.index[shown]])
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="epoch", ylabel="λ")

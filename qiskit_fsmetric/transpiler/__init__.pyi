@@ -1,0 +1,18 @@
+from .analysis import analyze as analyze
+from .declaration import Rewrite as Rewrite
+from .instrumentation import instrument as instrument
+from .options import (
+    SETTING_NAMES as SETTING_NAMES,
+    AnalysisKeywords as AnalysisKeywords,
+    Settings as Settings,
+    current_settings as current_settings,
+    settings as settings,
+    with_named_parameters as with_named_parameters,
+)
+from .passes import (
+    ExpressibilityAnalysis as ExpressibilityAnalysis,
+    FSMetricAnalysis as FSMetricAnalysis,
+    GradientVarianceAnalysis as GradientVarianceAnalysis,
+)
+from .plugins import ALL_STAGES as ALL_STAGES
+from .sculpture_binding import SculptureBinding as SculptureBinding

@@ -1,0 +1,50 @@
+"""Reading a source of noise into the loss model."""
+
+import math
+
+import numpy as np
+from scipy.sparse.csgraph import shortest_path
+
+from ..._noise import Fidelities, NoiseSource
+from .model import DETOUR, NOBODY, DeviceLosses
+
+# A dead gate costs more than any detour, even where hardly any signal travels.
+_DEAD_LOSS = 100.0
+_SHORT_WAIT = 1e-7  # seconds
+
+
+def read_device(source: NoiseSource) -> DeviceLosses:
+    target = source.target
+    wires = target.num_qubits
+    loss, time = np.full((wires, wires), np.inf), np.zeros((wires, wires))
+    for name, gates in target.items():
+        for pair in (pair for pair in gates if pair and len(pair) == 2):
+            if (own := _loss(source.gate(name, pair))) < loss[pair]:
+                loss[pair] = loss[pair[::-1]] = own
+                time[pair] = time[pair[::-1]] = source.duration(name, pair)
+    coupled = np.isfinite(loss)
+    loss[~coupled] = 0.0
+    typical = float(np.median(loss[coupled])) or 1e-3
+    length = np.where(coupled, 1 + DETOUR * np.minimum(loss / typical, 8), 0.0)
+    length[loss >= _DEAD_LOSS] = wires
+    distance = shortest_path(length, directed=False)
+
+    neighbours = np.full((wires, coupled.sum(axis=1).max()), NOBODY)
+    for wire, row in enumerate(coupled):
+        neighbours[wire, : row.sum()] = np.flatnonzero(row)
+    pulse = next((name for name in ("sx", "rx", "u", "u3", "r") if name in target), "x")
+    wire_loss = np.array([_wire_loss(source, wire, pulse) for wire in range(wires)])
+    usable = coupled & (length <= distance)
+    pulse_time = float(np.median([source.duration(pulse, (wire,)) for wire in range(wires)]))
+    return DeviceLosses(neighbours, loss, time, wire_loss, pulse_time, typical, distance, usable)
+
+
+def _wire_loss(source: NoiseSource, wire: int, pulse: str) -> tuple[float, float, float]:
+    idling = _loss(source.idle(wire, _SHORT_WAIT)) / _SHORT_WAIT
+    return _loss(source.readout(wire)), idling, _loss(source.gate(pulse, (wire,)))
+
+
+def _loss(fidelities: Fidelities) -> float:
+    """The loss of variance, if every Pauli passes through the channel equally often."""
+    losses = [-2 * math.log(abs(f)) if f else math.inf for f in fidelities[1:]]
+    return min(math.fsum(losses) / max(len(losses), 1), _DEAD_LOSS)

@@ -1,0 +1,150 @@
+"""The layout stage that keeps the most gradient variance under a device's noise."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from typing import NamedTuple
+
+from qiskit.converters import dag_to_circuit
+from qiskit.dagcircuit import DAGCircuit
+from qiskit.passmanager import PropertySet
+from qiskit.transpiler import (
+    Layout,
+    PassManager,
+    PassManagerConfig,
+    TransformationPass,
+    TranspilerError,
+)
+from qiskit.transpiler.passes import ApplyLayout
+from qiskit.transpiler.preset_passmanagers import generate_embed_passmanager
+
+from ..._compat import preset_stage, run_on_dag
+from ..._noise import noise_source
+from ..._util.seeds import resolve_seed
+from ...errors import LimitError, UnsupportedCircuitError
+from ..options import Settings
+from ..probes import chain
+from ..wires import logical_wires
+from .circuits import Skeleton
+from .device import read_device
+from .model import Route, model_loss
+from .search import best_routes
+from .signal import Signal
+
+
+def trainable_layout_stage(
+    config: PassManagerConfig, optimization_level: int | None, settings: Settings
+) -> PassManager:
+    """Return the layout stage of `layout_method="trainable"`, which also routes.
+
+    While `config` names a layout method, Qiskit's later stages leave the placement alone.
+    """
+    target = config.target
+    if (
+        config.initial_layout is None
+        and config.coupling_map
+        and target
+        and noise_source(target).is_noisy
+    ):
+        return PassManager([TrainableLayout(config, optimization_level, settings)])
+    # There is nothing to choose. The real routing stage was built without VF2PostLayout.
+    config.layout_method = None
+    return _stages(config, optimization_level, "layout", "routing")
+
+
+class _Draft(NamedTuple):
+    """A transpilation in progress, which can be continued in several ways."""
+
+    dag: DAGCircuit
+    properties: PropertySet
+
+    def after(self, passes: PassManager, **properties: Layout) -> _Draft:
+        own = PropertySet({**self.properties, **properties})
+        own.update({k: copy.copy(v) for k, v in own.items() if isinstance(v, dict | Layout)})
+        return _Draft(*run_on_dag(passes, copy.copy(self.dag), own))
+
+
+class TrainableLayout(TransformationPass):
+    """Search for routes on a model of the loss, finish the best and Qiskit's own, and measure."""
+
+    def __init__(self, config: PassManagerConfig, level: int | None, settings: Settings) -> None:
+        super().__init__()
+        self._target, self._settings = config.target, settings
+        self._seed = config.seed_transpiler if settings.seed is None else settings.seed
+        self._merges = level is None or level >= 2
+        self._routes = config.routing_method in (None, "default", "sabre")
+        ours, plain = copy.copy(config), copy.copy(config)
+        if config.seed_transpiler is None:
+            ours.seed_transpiler = plain.seed_transpiler = settings.seed
+        plain.layout_method = None
+        self._plain_start = _stages(plain, level, "layout", "routing")
+        self._plain_finish = _stages(plain, level, "translation", "optimization")
+        self._routing = _stages(ours, level, "routing")
+        self._finish = _stages(ours, level, "translation", "optimization")
+
+    def run(self, dag: DAGCircuit) -> DAGCircuit:
+        logical = _Draft(dag, self.property_set)
+        chosen, plain_result = self._plain(logical)
+        try:
+            chosen = self._choose(logical, chosen, plain_result)
+        except (UnsupportedCircuitError, LimitError) as error:
+            warnings.warn(f"Keeping Qiskit's layout: {error}", stacklevel=1)
+        self.property_set.clear()
+        self.property_set.update(chosen.properties)
+        return chosen.dag
+
+    def _plain(self, logical: _Draft) -> tuple[_Draft, _Draft]:
+        """Return Qiskit's routed circuit, where its optimization moves it, and its result."""
+        routed = logical.after(self._plain_start)
+        result = routed.after(self._plain_finish)
+        before, after = routed.properties["layout"], result.properties["layout"]
+        move = Layout({qubit: after[before[wire]] for wire, qubit in enumerate(routed.dag.qubits)})
+        return routed.after(PassManager([ApplyLayout()]), post_layout=move), result
+
+    def _choose(self, logical: _Draft, plain: _Draft, plain_result: _Draft) -> _Draft:
+        seed = resolve_seed(self._seed)
+        circuit = dag_to_circuit(logical.dag, copy_operations=False)
+        signal = Signal(circuit, logical_wires(*logical), self._settings, seed)
+        skeleton = Skeleton(circuit, self._target.operation_names)
+        work = skeleton.workload(signal.exposures, self._merges) if signal.is_live() else None
+        if work is None:
+            return plain
+        device = read_device(noise_source(self._target))
+
+        def loss(route: Route, result: _Draft) -> float:
+            output = dag_to_circuit(result.dag, copy_operations=False)
+            predicted = model_loss(work, device, route)
+            return signal.loss(output, logical_wires(*result), self._target, predicted)
+
+        start = [plain.properties["layout"][qubit] for qubit in circuit.qubits]
+        known = skeleton.read_route(plain.dag, start)
+        best, least = plain, loss(known, plain_result)
+        for route in best_routes(work, device, known, seed):
+            try:
+                draft = self._follow(logical, skeleton, route)
+                result = draft.after(self._finish)
+            except TranspilerError:
+                continue  # The user's routing method, such as "none", cannot start from there.
+            if (score := loss(route, result)) < least:
+                best, least = draft, score
+        return best
+
+    def _follow(self, logical: _Draft, skeleton: Skeleton, route: Route) -> _Draft:
+        layout = Layout(dict(zip(logical.dag.qubits, route.start.tolist(), strict=True)))
+        for register in logical.dag.qregs.values():
+            layout.add_register(register)
+        placed = logical.after(generate_embed_passmanager(self._target), layout=layout)
+        if not self._routes:
+            return placed.after(self._routing)
+        routed = placed.dag.copy_empty_like()
+        moves = Layout(dict(zip(routed.qubits, skeleton.write_route(route, routed), strict=True)))
+        earlier = placed.properties["final_layout"]
+        placed.properties["final_layout"] = (
+            moves if earlier is None else earlier.compose(moves, routed.qubits)
+        )
+        return _Draft(routed, placed.properties)
+
+
+def _stages(config: PassManagerConfig, level: int | None, *names: str) -> PassManager:
+    return chain(*(preset_stage(name, config, level) for name in names))
