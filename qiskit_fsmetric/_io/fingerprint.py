@@ -50,7 +50,7 @@ def _content(value: object) -> object:
         case Mapping():
             return dict(value)
         case _ if hasattr(value, "stored_fields"):
-            return {name: getattr(value, name) for name in value.stored_fields}
+            return {name: getattr(value, name) for name in value.stored_fields.split()}
         case _ if dataclasses.is_dataclass(value):  # Qiskit's, such as a gate's modifiers.
             return dataclasses.asdict(value)  # type: ignore[arg-type]
     raise InputError(f"A {type(value).__name__} cannot be part of a saved job.")

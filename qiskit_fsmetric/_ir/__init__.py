@@ -4,14 +4,12 @@ from .angles import AngleMap
 from .arguments import (
     as_program,
     circuit_rows,
-    hermitian_observable,
     parameter_columns,
     parameter_list,
     parameter_rows,
     single_point,
     trainable_program,
     unknown_parameter,
-    wire_observable,
 )
 from .frame import NO_GAUGE, Frame, Gauge, Vector, turned_columns
 from .gates import PRIMITIVES, Controlled, Primitive, Turn, leaves
@@ -26,6 +24,7 @@ from .instructions import (
 )
 from .layers import layer_levels, parameter_layers
 from .lowering import Lowering, final_wires, layout_wires, lower
+from .observables import hermitian_observable, wire_observable
 from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
 from .program import Program
 from .reach import reachable

@@ -1,16 +1,14 @@
-"""Reads the arguments that the measures share: circuit, values, `wrt` and observable."""
+"""Reads the arguments that the measures share: circuit, values and `wrt`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit.circuit import Parameter, QuantumCircuit
-from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
-from .._util.checks import check_array, check_choice
+from .._util.checks import check_array
 from ..errors import InputError, UnsupportedCircuitError
-from ..typing import ObservableLike, ParametersLike, ValuesLike
+from ..typing import ParametersLike, ValuesLike
 from .lowering import lower
 from .program import Program
 
@@ -128,65 +126,6 @@ def _stack(
     except ValueError as error:
         raise InputError(f"The arrays in values do not broadcast together: {error}") from error
     return np.stack(stacked, axis=-1) if stacked else np.zeros(0)
-
-
-def hermitian_observable(observable: ObservableLike | None) -> SparsePauliOp:
-    """Return an observable as a SparsePauliOp with finite, real coefficients."""
-    try:
-        if isinstance(observable, SparseObservable):
-            observable = SparsePauliOp.from_sparse_observable(observable)
-        elif isinstance(observable, Mapping):
-            observable = SparsePauliOp.from_list(list(observable.items()))
-        operator = SparsePauliOp(observable)
-        finite = np.isfinite(operator.coeffs.astype(complex)).all()
-    except (QiskitError, TypeError, ValueError, IndexError) as error:
-        raise InputError(
-            f"The observable must be a SparsePauliOp with numeric coefficients, or a label: {error}"
-        ) from error
-    if not finite:
-        raise InputError("The observable has a coefficient that is not finite.")
-    scale = np.abs(operator.coeffs).max()
-    if len(operator) > 1:
-        operator = operator.simplify(atol=0, rtol=0)
-    coefficients = operator.coeffs.astype(complex)
-    worst = np.abs(coefficients.imag).argmax()
-    if abs(coefficients[worst].imag) > 1e-12 * scale:
-        raise InputError(
-            f"The observable is not Hermitian: {operator.paulis[worst]} has the coefficient "
-            f"{coefficients[worst]}."
-        )
-    return SparsePauliOp(operator.paulis, coefficients.real, ignore_pauli_phase=True)
-
-
-def wire_observable(
-    program: Program, observable: ObservableLike | None, layout: str | None = None
-) -> SparsePauliOp:
-    """Return the observable on the circuit's wires; by default Z on logical qubit 0."""
-    logical, width = list(program.logical_wires), program.num_wires
-    if layout is not None:
-        check_choice("observable_layout", layout, ("logical", "physical"))
-    if not logical:
-        raise UnsupportedCircuitError("The circuit has no qubits.")
-    if observable is None:
-        return SparsePauliOp.from_sparse_list([("Z", logical[:1], 1.0)], width)
-    operator = hermitian_observable(observable)
-    widths = {"logical": len(logical), "physical": width}
-    allowed = {name: size for name, size in widths.items() if layout in (None, name)}
-    fitting = [name for name, size in allowed.items() if size == operator.num_qubits]
-    if not fitting:
-        sizes = " or ".join(f"{size} ({name})" for name, size in allowed.items())
-        expected = width if len(logical) == width else sizes
-        raise InputError(
-            f"The observable has {operator.num_qubits} qubits, but the circuit has {expected}."
-        )
-    if fitting == ["physical"] or logical == list(range(width)):
-        return operator
-    if len(fitting) == 2:
-        raise InputError(
-            "The circuit's layout moves its qubits, and the observable fits both before and after "
-            'it. Pass observable_layout="logical" or "physical".'
-        )
-    return operator.apply_layout(logical, width)
 
 
 def single_point(

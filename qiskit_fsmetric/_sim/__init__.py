@@ -1,10 +1,11 @@
 """The simulators, and the choice between them."""
 
-from .choice import PATHS, choose_method, simulator
+from .choice import simulator
 from .chunks import map_metrics, reduce_samples
 from .equivalence import FIDELITY_TOLERANCE, Comparison, compare
 from .paths.plan import Plan, make_plan
 from .paths.populations import losses, path_work, run_populations
+from .paths.suitability import PATHS, choose_method
 from .paths.walk import PIVOT, UNGUIDED_SHARE
 from .protocol import Expectations, Metric
 from .statevector.metric import FubiniStudyMetric

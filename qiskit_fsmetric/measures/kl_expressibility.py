@@ -44,6 +44,11 @@ class Expressibility:
     seed: int
     distribution: str
 
+    stored_fields = (
+        "kl stderr lower_bound floor fidelities frame_potentials frame_potential_stderrs "
+        "num_qubits bins pairs seed distribution"
+    )
+
     def __repr__(self) -> str:
         if self.stderr is None:
             value = f"≥ {self.lower_bound:.3g}, estimate {self.kl:.3g}"

@@ -74,6 +74,12 @@ class Conditioning:
     stderr: dict[str, float] = field(default_factory=dict)
     """For samples: the standard error of each median, by name. Infinite for too few samples."""
 
+    stored_fields = (
+        "log_kappa saturated rank generic_rank lambda_min lambda_max eigenvalues spectral_entropy "
+        "effective_dimension log_volume contraction pac_bayes_ratio degenerate redundant "
+        "parameters approx seed samples distribution quartiles stderr"
+    )
+
     def __repr__(self) -> str:
         if np.ndim(self.log_kappa):
             return (

@@ -34,6 +34,8 @@ class EntanglingCapability:
     seed: int
     distribution: str
 
+    stored_fields = "mean stderr method samples seed distribution"
+
     def __str__(self) -> str:
         return (
             f"Entangling capability: {self.mean:.3f} ± {self.stderr:.1g} "

@@ -19,6 +19,8 @@ class DeviceMap:
     num_qubits: int
     couplers: tuple[tuple[int, int], ...] = field(repr=False)
 
+    stored_fields = "name num_qubits couplers"
+
 
 @dataclass(frozen=True)
 class Start:
@@ -26,6 +28,8 @@ class Start:
 
     conditioning: Conditioning
     gradient_norm: float
+
+    stored_fields = "conditioning gradient_norm"
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Sculpting:
     stage: str
     before: Start | None
     after: Start | None
+
+    stored_fields = "stage before after"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +74,12 @@ class Stage:
     entangling_capability: EntanglingCapability | None = field(default=None, repr=False)
     start: Start | None = field(default=None, repr=False)
     skipped: dict[str, Skip] = field(default_factory=dict)
+
+    stored_fields = (
+        "name depth two_qubit_gates active_qubits num_parameters wires used_couplers fidelity "
+        "changed lost_parameters conditioning expressibility gradient_variance start skipped "
+        "noisy_gradient_variance noisy_conditioning noisy_expressibility entangling_capability"
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,37 +17,19 @@ from .stage import DeviceMap, Sculpting, Stage, Start
 METADATA_KEY = "fsmetric"
 FORMAT_VERSION = 2
 
-RECORDS: dict[str, tuple[type, str]] = {
-    "Device": (DeviceMap, "name num_qubits couplers"),
-    "Start": (Start, "conditioning gradient_norm"),
-    "Sculpting": (Sculpting, "stage before after"),
-    "Stage": (
-        Stage,
-        "name depth two_qubit_gates active_qubits num_parameters wires used_couplers fidelity "
-        "changed lost_parameters conditioning expressibility gradient_variance start skipped "
-        "noisy_gradient_variance noisy_conditioning noisy_expressibility entangling_capability",
-    ),
-    "Conditioning": (
-        Conditioning,
-        "log_kappa saturated rank generic_rank lambda_min lambda_max eigenvalues spectral_entropy "
-        "effective_dimension log_volume contraction pac_bayes_ratio degenerate redundant "
-        "parameters approx seed samples distribution quartiles stderr",
-    ),
-    "Expressibility": (
-        Expressibility,
-        "kl stderr lower_bound floor fidelities frame_potentials frame_potential_stderrs "
-        "num_qubits bins pairs seed distribution",
-    ),
-    "EntanglingCapability": (EntanglingCapability, "mean stderr method samples seed distribution"),
-    "GradientVariance": (
-        GradientVariance,
-        "mean stderr total total_stderr upper_bound per_parameter parameters live shots method "
-        "samples seed observable distribution retained retained_stderr ideal_total hotspots dead",
-    ),
-    "Hotspot": (Hotspot, "qubits kind loss"),
+RECORDS: dict[str, Any] = {
+    "Device": DeviceMap,
+    "Start": Start,
+    "Sculpting": Sculpting,
+    "Stage": Stage,
+    "Conditioning": Conditioning,
+    "Expressibility": Expressibility,
+    "EntanglingCapability": EntanglingCapability,
+    "GradientVariance": GradientVariance,
+    "Hotspot": Hotspot,
 }
-"""The stored tag and fields of each record. A change to either needs a migration."""
-_TAGS = {kind: tag for tag, (kind, _) in RECORDS.items()}
+"""The stored tag of each record. Renaming a tag or one of `stored_fields` needs a migration."""
+_TAGS = {kind: tag for tag, kind in RECORDS.items()}
 
 _DTYPES = {"f": "<f8", "i": "<i8", "u": "<i8", "b": "?"}
 
@@ -123,7 +105,7 @@ def restore(stored: Header, parameters: Iterable[Parameter]) -> Header:
 
     for record in stored["records"]:
         fields = {name: decode(value) for name, value in record["fields"].items()}
-        records.append(RECORDS[record["type"]][0](**fields))
+        records.append(RECORDS[record["type"]](**fields))
     report = {name: decode(value) for name, value in stored["report"].items()}
     if version == 1:
         _from_version_1(records, report)
@@ -150,8 +132,8 @@ def readable(value: Any) -> Any:
     return value
 
 
-def _fields(record: object) -> Header:
-    return {name: getattr(record, name) for name in RECORDS[_TAGS[type(record)]][1].split()}
+def _fields(record: Any) -> Header:
+    return {name: getattr(record, name) for name in record.stored_fields.split()}
 
 
 def _from_version_1(records: list[object], report: Header) -> None:

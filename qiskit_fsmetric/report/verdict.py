@@ -2,27 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
 
 from .._sim import FIDELITY_TOLERANCE
-from .._util.text import counted, near_one, printable, rough_count
-from ..measures import GradientVariance, kl_text, log_kappa_text, mean_text, retained_text
+from .._util.text import counted, near_one, printable
+from ..measures import kl_text, log_kappa_text
+from .finding import Finding
+from .outlook import gradient_findings
 from .skips import Skip
 from .stage import LAST_STAGES, Start, Transcript
 
-# An Estimator takes 4,096 shots by default, and a job should stay below ten million in all.
-CHEAP_SHOTS = 4096
-MOST_SHOTS = 1e6
 # Gradient descent needs of the order of κ steps, and runs on hardware have hundreds.
 GOOD_LOG_KAPPA = math.log(100)
-
-Level = Literal["good", "note", "warning", "bad"]
-
-
-class Finding(NamedTuple):
-    topic: str
-    level: Level
-    text: str
 
 
 def findings(report: Transcript) -> list[Finding]:
@@ -34,9 +24,7 @@ def findings(report: Transcript) -> list[Finding]:
         *_expressibility(report),
         *_start(report),
         *_skipped(report),
-        *_gradients(report),
-        *_noise(report),
-        *_outlook(report),
+        *gradient_findings(report),
     ]
     return [finding._replace(text=printable(finding.text)) for finding in found]
 
@@ -151,73 +139,6 @@ def _skipped(report: Transcript) -> Iterator[Finding]:
     for reason, names in measures.items():
         hint = " A higher work_limit allows it." if reason.cause == "work" else ""
         yield Finding("Skipped", "warning", f"Skipped {', '.join(names)}. {reason}{hint}")
-
-
-def _gradients(report: Transcript) -> Iterator[Finding]:
-    result = report.final.gradient_variance or report.final.noisy_gradient_variance
-    if result is None:
-        return
-    subject = f"For {result.observable} (parameters: {result.distribution})"
-    if not result.total or result.ideal_total == 0:
-        if not result.live:
-            text = (
-                f"{subject}, no parameter is live: this observable does not depend on the "
-                "parameters. Give your cost function as the observable."
-            )
-            yield Finding("Gradients", "warning", text)
-        elif not result.ideal_total:
-            text = f"{subject}, the gradient is the same at every sample, so its variance is 0."
-            yield Finding("Gradients", "warning", text)
-        return
-    seen = "at least " if result.upper_bound else ""
-    text = (
-        f"{subject}, {seen}{result.live} of {len(result.parameters)} parameters are live, "
-        f"and the mean gradient variance is {mean_text(result)}."
-    )
-    yield Finding("Gradients", "note", text)
-
-
-def _noise(report: Transcript) -> Iterator[Finding]:
-    noisy = report.final.noisy_gradient_variance
-    if noisy is None or noisy.retained is None:
-        return
-    share = retained_text(noisy)
-    text = f"{share} of the gradient variance survives the noise of {_device(report)}."
-    if noisy.hotspots:
-        text += f" Largest losses: {', '.join(map(str, noisy.hotspots[:3]))}."
-    yield Finding("Noise", "note" if noisy.retained >= 0.5 else "warning", text)
-
-
-def _outlook(report: Transcript) -> Iterator[Finding]:
-    noisy = report.final.noisy_gradient_variance
-    result = noisy or report.final.gradient_variance
-    if result is None or result.ideal_total == 0:
-        return
-    where = f"on {_device(report)}" if noisy else "without device noise"
-    if result.shots is not None:
-        yield _cost_in_shots(result, result.shots, where)
-    elif noisy:
-        yield Finding("Outlook", "bad", f"No gradient of {result.observable} survives {where}.")
-
-
-def _cost_in_shots(result: GradientVariance, shots: float, where: str) -> Finding:
-    level: Level
-    if shots > MOST_SHOTS:
-        level, meaning = "bad", "too many to train. Try fewer layers or a more local observable"
-    elif result.upper_bound:
-        level, meaning = "warning", "the variance was too small to resolve"
-    elif shots > CHEAP_SHOTS:
-        level, meaning = "warning", "training is possible, but needs more than the usual 4,096"
-    else:
-        level, meaning = "good", "the usual 4,096 are enough to start training"
-    count = f"{'at least' if result.upper_bound else 'about'} {rough_count(shots)}"
-    count += " shots" if shots > 1 else " shot"
-    text = f"A typical live gradient of {result.observable} takes {count} to resolve {where}"
-    return Finding("Outlook", level, f"{text}: {meaning}.")
-
-
-def _device(report: Transcript) -> str:
-    return (report.device and report.device.name) or "the device"
 
 
 def _some(names: Sequence[str]) -> str:

@@ -40,7 +40,7 @@ class DataSplit:
     test: np.ndarray
     seed: int
 
-    stored_fields = ("features", "names", "labels", "train", "validation", "test", "seed")
+    stored_fields = "features names labels train validation test seed"
 
     @classmethod
     def draw(

@@ -73,8 +73,8 @@ def test_reports_offer_the_entangling_capability():
 
 @pytest.mark.parametrize("tag", RECORDS)
 def test_every_field_of_a_record_is_stored(tag):
-    kind, names = RECORDS[tag]
-    assert set(names.split()) == {field.name for field in dataclasses.fields(kind)}
+    kind = RECORDS[tag]
+    assert set(kind.stored_fields.split()) == {field.name for field in dataclasses.fields(kind)}
 
 
 def test_the_keywords_that_editors_see_are_the_settings():

@@ -35,6 +35,8 @@ class Hotspot:
     kind: str  # "gate", "idle" or "readout"
     loss: float  # the share of the ideal variance that it would remove by itself
 
+    stored_fields = "qubits kind loss"
+
     def __str__(self) -> str:
         what = {"gate": "gates on", "idle": "idling of", "readout": "readout of"}[self.kind]
         where = "qubit" if len(self.qubits) == 1 else "coupler"
@@ -68,6 +70,11 @@ class GradientVariance:
     ideal_total: float | None = None
     hotspots: tuple[Hotspot, ...] = ()
     dead: tuple[tuple[int, ...], ...] = ()  # qubits and couplers whose gates erase everything
+
+    stored_fields = (
+        "mean stderr total total_stderr upper_bound per_parameter parameters live shots method "
+        "samples seed observable distribution retained retained_stderr ideal_total hotspots dead"
+    )
 
     def __str__(self) -> str:
         value = f"≤ {self.mean:.2g}" if self.upper_bound else f"{self.mean:.3g} ± {self.stderr:.1g}"
