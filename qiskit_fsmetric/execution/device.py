@@ -13,6 +13,7 @@ from qiskit.primitives import BackendEstimatorV2, BaseEstimatorV1, BaseEstimator
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.providers import BackendV2
 
+from .._billing import repetition_delay
 from .._compat import twirled_shots
 from .._util.checks import check_count
 from ..errors import InputError
@@ -21,7 +22,6 @@ from .estimator import ExactEstimator
 from .fake_backends import TrimmedBackend, used_wires
 
 DEFAULT_SHOTS = 4096
-DEFAULT_REP_DELAY = 250e-6
 FAKE_MODULES = ("qiskit.providers.fake_provider", "qiskit_ibm_runtime.fake_provider")
 SIMULATOR_MODULES = (
     *FAKE_MODULES,
@@ -101,8 +101,7 @@ class Device:
     def rep_delay(self) -> float:
         """Seconds between shots."""
         execution = getattr(getattr(self.estimator, "options", None), "execution", None)
-        chosen = _positive(execution, "rep_delay") or _positive(self.backend, "default_rep_delay")
-        return chosen or DEFAULT_REP_DELAY
+        return _positive(execution, "rep_delay") or repetition_delay(self.backend)
 
     def overhead(self) -> ShotOverhead:
         """What the estimator's twirling and mitigation add."""

@@ -1,6 +1,5 @@
 """A circuit and its observables, made ready for one device."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from qiskit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 from qiskit.primitives import BindingsArray, ObservablesArray
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
-from qiskit.quantum_info import PauliList, SparsePauliOp
+from qiskit.quantum_info import SparsePauliOp
 
+from .._billing import count_bases, shot_seconds
 from .._compat import fold_rzz
 from .._io.fingerprint import fingerprint
 from .._ir import bounds_rzz, isa_fault
@@ -18,9 +18,6 @@ from .._util.checks import check_array
 from ..errors import InputError
 from .device import Device
 from .records import kept_circuit
-
-# IBM's rule of thumb for the gates, readout and reset of one shot.
-TYPICAL_SHOT_SECONDS = 100e-6
 
 
 class Experiment:
@@ -45,8 +42,7 @@ class Experiment:
         self.digest = fingerprint([circuit, observables, device.settings()])[:32]
         self._device = device
         self._names = [parameter.name for parameter in circuit.parameters]
-        self.bases = _count_bases(observables)
-        self.shot_seconds = TYPICAL_SHOT_SECONDS
+        self.bases = count_bases(observables)
         if device.backend is not None:
             target = device.backend.target
             if not placed:
@@ -59,8 +55,7 @@ class Experiment:
                     f"The circuit cannot run on {device.name}: {fault}. Pass the circuit before "
                     "transpilation, or transpile it for this backend."
                 )
-            with contextlib.suppress(QiskitError):
-                self.shot_seconds += circuit.estimate_duration(target)
+        self.shot_seconds = shot_seconds(circuit, device.backend, device.rep_delay)
         self.circuit = circuit
         try:
             self._observables = ObservablesArray(list(observables))
@@ -92,11 +87,3 @@ class Experiment:
             )
         except QiskitError as error:
             raise InputError(f"Cannot transpile for {device.name}: {error.message}") from error
-
-
-def _count_bases(observables: Sequence[SparsePauliOp]) -> int:
-    z = np.concatenate([observable.paulis.z for observable in observables])
-    x = np.concatenate([observable.paulis.x for observable in observables])
-    if not ((z & ~x).any(0).astype(int) + (x & ~z).any(0) + (x & z).any(0) > 1).any():
-        return 1
-    return len(PauliList.from_symplectic(z, x).unique().group_qubit_wise_commuting())

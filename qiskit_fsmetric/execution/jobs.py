@@ -10,16 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from qiskit.primitives import BasePrimitiveJob
 
+from .._billing import JOB_OVERHEAD_SECONDS, MAX_JOB_SHOTS
 from ..cost import Cost, duration
 from ..errors import BudgetError, FSMetricError, JobError, LimitError
 from .device import Device
 from .experiment import Experiment
 from .records import JobRecord, read_job_records, record_path
 
-# IBM's limits on one job, and its estimate of the time that one takes to load.
-MAX_JOB_SHOTS = 10_000_000
 MAX_JOB_SECONDS = 3 * 3600.0
-JOB_OVERHEAD_SECONDS = 2.0
 
 
 class Request(NamedTuple):
@@ -109,10 +107,9 @@ class Jobs:
     def _split(self, sizes: Sequence[tuple[Experiment, int]]) -> list[tuple[list[Part], Cost]]:
         """Fill jobs one after another. Time follows IBM's guide to workload usage."""
         shots, copies, extra = self._device.overhead()
-        delay = self._device.rep_delay
         jobs: list[tuple[list[Part], Cost]] = []
         for index, (experiment, rows) in enumerate(sizes):
-            circuit = Cost(0, 1, shots, shots * (delay + experiment.shot_seconds))
+            circuit = Cost(0, 1, shots, shots * experiment.shot_seconds)
             row = circuit * (experiment.bases * copies)
             start = 0
             while start < rows:
