@@ -3,29 +3,50 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, TypeAlias, Union, get_args
 
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
+from qiskit.circuit import CircuitInstruction, Parameter
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
+from qiskit.quantum_info import Pauli, PauliLindbladMap, SparseObservable, SparsePauliOp
 from qiskit.transpiler import Target
 
 if TYPE_CHECKING:
     from distributed import Client
+    from qiskit_aer.noise import NoiseModel
     from qiskit_ibm_runtime import Session
+    from scipy.stats.distributions import rv_frozen
 
 FilePath: TypeAlias = str | os.PathLike[str]
 ParametersLike: TypeAlias = Parameter | Iterable["ParametersLike"]
 """A Parameter, a vector, or any nesting of them."""
 ValuesLike: TypeAlias = ArrayLike | Mapping[ParametersLike, ArrayLike]
 """An array (..., num_parameters) in `circuit.parameters` order, or a mapping by Parameter."""
-ObservableLike: TypeAlias = SparsePauliOp | SparseObservable | Pauli | str | Mapping[str, float]
-DistributionLike: TypeAlias = Mapping[ParametersLike, object]
-"""For each Parameter or group: a number, `(low, high)`, a SciPy distribution or data rows."""
-NoiseLike: TypeAlias = BackendV2 | Target
+InputsLike: TypeAlias = (
+    ParametersLike | tuple[ParametersLike, ArrayLike] | Mapping[ParametersLike, ArrayLike]
+)
+"""The Parameters that take data: alone, as `(parameters, rows)`, or as `{parameters: rows}`."""
+ObservableLike: TypeAlias = (
+    SparsePauliOp
+    | SparseObservable
+    | Pauli
+    | str
+    | Mapping[str, float]
+    | Sequence[tuple[str, float]]
+)
+"""An operator, a Pauli label, or labels with their coefficients."""
+DistributionName: TypeAlias = Literal["small", "uniform"]
+DistributionLike: TypeAlias = Union[
+    DistributionName, tuple[float, float], "rv_frozen", Mapping[ParametersLike, object]
+]
+"""For all trainable parameters: "small" (within ±0.1), "uniform", `(low, high)` or a SciPy
+distribution. Or a mapping from each Parameter or group to one of these, a number or data rows."""
+LearnedLayers: TypeAlias = Iterable[tuple[CircuitInstruction | QuantumCircuit, PauliLindbladMap]]
+"""Layers of gates, each with its learned noise."""
+NoiseLike: TypeAlias = Union[BackendV2, Target, "NoiseModel", LearnedLayers]
+"""A device's calibration, an Aer noise model, or learned Pauli-Lindblad layers."""
 BackendLike: TypeAlias = "BackendV2 | Session"
 """A backend, or the runtime's Session or Batch."""
 Approximation: TypeAlias = Literal["full", "block-diag", "diag"]

@@ -8,7 +8,6 @@ from .arguments import (
     parameter_list,
     parameter_rows,
     single_point,
-    trainable_program,
     unknown_parameter,
 )
 from .frame import NO_GAUGE, Frame, Gauge, Vector, turned_columns
@@ -28,6 +27,7 @@ from .observables import hermitian_observable, wire_observable
 from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
 from .program import Program
 from .reach import reachable
+from .roles import read_roles
 from .split_circuit import SplitCircuit, require_names
 from .terms import Term, interfering, pulled_back_terms, varying_terms
 from .words import Bits, as_probes, pack, read_codes, support

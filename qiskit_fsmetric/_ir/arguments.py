@@ -32,15 +32,6 @@ def as_program(circuit: QuantumCircuit | Program, wrt: ParametersLike | None = N
     return lower(circuit, parameters=[*circuit.parameters, *removed])
 
 
-def trainable_program(
-    circuit: QuantumCircuit | Program, wrt: ParametersLike | None
-) -> tuple[Program, np.ndarray]:
-    """Return `as_program` and the columns of `wrt`, which is read only once."""
-    wrt = None if wrt is None else parameter_list(wrt, "wrt")
-    program = as_program(circuit, wrt)
-    return program, parameter_columns(program.parameters, wrt)
-
-
 def parameter_list(group: ParametersLike, what: str) -> list[Parameter]:
     """Flatten a Parameter, a vector, or any nesting of them."""
     if isinstance(group, Parameter):

@@ -8,14 +8,13 @@ from typing import Literal
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from .._ir import trainable_program
 from .._sim import simulator
 from .._util.checks import check_count
 from .._util.limits import require_memory
 from ..errors import InputError, LimitError
-from ..typing import DistributionLike, NoiseLike, ParametersLike
+from ..typing import DistributionLike, InputsLike, NoiseLike, ParametersLike
 from .haar import auto_bins, divergence, haar_floor
-from .sampling import PAIR_PARTNERS, Sampler
+from .sampling import PAIR_PARTNERS, Sampler, sampled_program
 
 _MAX_LOGICAL_QUBITS = 480
 """The square of the Haar dimension must fit a double."""
@@ -64,6 +63,7 @@ def expressibility(
     bins: int | Literal["auto"] = "auto",
     noise: NoiseLike | None = None,
     wrt: ParametersLike | None = None,
+    inputs: InputsLike | None = None,
     distribution: DistributionLike | None = None,
     seed: int | None = None,
 ) -> Expressibility:
@@ -75,11 +75,14 @@ def expressibility(
         bins: The number of equal bins on [0, 1]; "auto" is 75·2^max(0, n−4).
         noise: A backend or Target, for the overlap Tr(ρσ) of the noisy logical qubits.
         wrt: The trainable parameters; by default all. A pair shares the others.
-        distribution: What the parameters are drawn from; by default uniform on [0, 2π).
+        inputs: The parameters that take data, as the opposite of `wrt`; with their data,
+            `(parameters, rows)`.
+        distribution: What the parameters are drawn from: "uniform" on [0, 2π), the default;
+            "small"; `(low, high)`; or a mapping by Parameter.
         seed: Fixes the samples.
     """
     pairs = check_count("pairs", pairs, minimum=2)
-    program, columns = trainable_program(circuit, wrt)
+    program, columns, sampler = sampled_program(circuit, wrt, inputs, distribution, seed)
     num_qubits = len(program.logical_wires)
     if not 0 < num_qubits <= _MAX_LOGICAL_QUBITS:
         raise LimitError(
@@ -88,7 +91,6 @@ def expressibility(
     if isinstance(bins, str) and bins != "auto":
         raise InputError(f'bins must be "auto" or a whole number, not {bins!r}.')
     bins = auto_bins(num_qubits) if isinstance(bins, str) else check_count("bins", bins)
-    sampler = Sampler(program.parameters, distribution, seed)
     require_memory(48 * pairs, f"Holding {pairs:,} fidelities")
 
     fidelities = simulator(program, noise).overlaps(partial(paired_rows, sampler, columns), pairs)

@@ -3,11 +3,12 @@
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from .._ir import circuit_rows, trainable_program
+from .._ir import circuit_rows
 from .._sim import simulator
 from .._util.checks import check_choice
 from .._util.limits import require_memory, require_work
-from ..typing import APPROXIMATIONS, Approximation, ParametersLike, ValuesLike
+from ..typing import APPROXIMATIONS, Approximation, InputsLike, ParametersLike, ValuesLike
+from .sampling import sampled_program
 
 
 def metric_tensor(
@@ -15,6 +16,7 @@ def metric_tensor(
     values: ValuesLike,
     *,
     wrt: ParametersLike | None = None,
+    inputs: InputsLike | None = None,
     approx: Approximation = "full",
 ) -> np.ndarray:
     """Return g = Re(⟨∂ψ|∂ψ⟩ − ⟨∂ψ|ψ⟩⟨ψ|∂ψ⟩), a quarter of the quantum Fisher information.
@@ -26,6 +28,8 @@ def metric_tensor(
         values: An array (..., num_parameters) in `circuit.parameters` order, or a mapping by
             Parameter.
         wrt: The P parameters to differentiate by, in the order of the result; by default all.
+        inputs: The parameters that take data, as the opposite of `wrt`; with their data,
+            `(parameters, rows)`.
         approx: "full"; "block-diag", which keeps the entries between parameters that first appear
             in the same layer; or "diag".
 
@@ -33,7 +37,7 @@ def metric_tensor(
         An array (..., P, P).
     """
     check_choice("approx", approx, APPROXIMATIONS)
-    program, columns = trainable_program(circuit, wrt)
+    program, columns, _ = sampled_program(circuit, wrt, inputs, None, 0)
     rows, shape = circuit_rows(circuit, program, values)
     require_memory(16 * len(rows) * len(columns) ** 2, f"The result for {len(rows):,} rows")
     metric = simulator(program).metric(columns, approx)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
-from .._ir import circuit_rows, trainable_program
+from .._ir import circuit_rows
 from .._sim import simulator
 from .._util.checks import check_choice, check_count
 from .._util.limits import require_memory, require_work
@@ -16,12 +16,13 @@ from ..typing import (
     APPROXIMATIONS,
     Approximation,
     DistributionLike,
+    InputsLike,
     NoiseLike,
     ParametersLike,
     ValuesLike,
 )
 from .rank_search import DRAWS, redundant_positions, search_generic_rank
-from .sampling import Sampler
+from .sampling import sampled_program
 from .spectrum import LOG_KAPPA_CAP, is_degenerate, rank, spectra, spectral_figures, spectrum_work
 
 DEFAULT_SAMPLES = 32
@@ -103,6 +104,7 @@ def conditioning(
     samples: int = DEFAULT_SAMPLES,
     noise: NoiseLike | None = None,
     wrt: ParametersLike | None = None,
+    inputs: InputsLike | None = None,
     distribution: DistributionLike | None = None,
     seed: int | None = None,
 ) -> Conditioning:
@@ -115,15 +117,17 @@ def conditioning(
         samples: How many rows to draw if no values are given.
         noise: A backend or Target, for the Bures metric of the noisy state.
         wrt: The trainable parameters; by default all.
-        distribution: What the parameters are drawn from; by default uniform on [0, 2π).
+        inputs: The parameters that take data, as the opposite of `wrt`; with their data,
+            `(parameters, rows)`.
+        distribution: What the parameters are drawn from: "uniform" on [0, 2π), the default;
+            "small"; `(low, high)`; or a mapping by Parameter.
         seed: Fixes the samples, and the random weights behind the generic rank.
     """
     check_choice("approx", approx, APPROXIMATIONS)
     samples = check_count("samples", samples)
     if values is not None and distribution is not None:
         raise InputError("Give values or a distribution to draw them from, not both.")
-    program, columns = trainable_program(circuit, wrt)
-    sampler = Sampler(program.parameters, distribution, seed)
+    program, columns, sampler = sampled_program(circuit, wrt, inputs, distribution, seed)
     if values is None:
         require_memory(48 * samples * len(program.parameters), f"Holding {samples:,} spectra")
         rows, shape = sampler.rows(0, samples), None

@@ -9,14 +9,14 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Program, Term, interfering, pulled_back_terms, reachable, trainable_program
+from .._ir import Program, Term, interfering, pulled_back_terms, reachable
 from .._sim import PATHS, choose_method, path_work, reduce_samples, run_populations, simulator
 from .._util.checks import check_count
 from .._util.limits import require_work
 from ..errors import UnsupportedCircuitError
-from ..typing import DistributionLike, ParametersLike, VarianceMethod
+from ..typing import DistributionLike, InputsLike, ParametersLike, VarianceMethod
 from .refinement import PATH_COUNTS, STATE_COUNTS, refined
-from .sampling import Sampler
+from .sampling import Sampler, sampled_program
 from .variance.by_paths import plan_paths
 
 # Refinement aims at 2% of this, which is a standard error of 0.004.
@@ -54,6 +54,7 @@ def entangling_capability(
     *,
     samples: int | None = None,
     wrt: ParametersLike | None = None,
+    inputs: InputsLike | None = None,
     distribution: DistributionLike | None = None,
     method: VarianceMethod = "auto",
     seed: int | None = None,
@@ -65,8 +66,7 @@ def entangling_capability(
     """
     if samples is not None:
         samples = check_count("samples", samples, minimum=2)
-    program, _ = trainable_program(circuit, wrt)
-    sampler = Sampler(program.parameters, distribution, seed)
+    program, _, sampler = sampled_program(circuit, wrt, inputs, distribution, seed)
     if not program.logical_wires:
         raise UnsupportedCircuitError("The circuit has no qubits.")
     components = [(axis, [wire], 1) for wire in program.logical_wires for axis in "XYZ"]

@@ -6,15 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from qiskit.circuit import Parameter
+from qiskit.circuit import Parameter, QuantumCircuit
 
-from .._ir import parameter_list, unknown_parameter
+from .._ir import (
+    Program,
+    as_program,
+    parameter_columns,
+    parameter_list,
+    read_roles,
+    unknown_parameter,
+)
 from .._util.checks import check_array
 from .._util.jit import kernel
 from .._util.seeds import resolve_seed
 from .._util.splitmix import STEP, scramble
 from ..errors import InputError
-from ..typing import DistributionLike
+from ..typing import DistributionLike, InputsLike, ParametersLike
 
 _TURN = 2 * math.pi
 _STREAM_LENGTH = 1 << 48
@@ -52,7 +59,9 @@ class Sampler:
         self._key_names = [parameter.name for parameter in parameters]
         self._low, self._span = np.zeros(len(parameters)), np.full(len(parameters), _TURN)
         self._transforms: list[tuple[list[int], Callable[[np.ndarray], np.ndarray]]] = []
-        self.description = self._read(parameters, {} if distribution is None else distribution)
+        self.description = self._read(
+            parameters, read_roles(parameters, None, None, distribution)[1]
+        )
         self.is_uniform = np.abs(self._span - _TURN) < 1e-12
         """Whether each column is uniform over one whole turn."""
         digests = (
@@ -69,12 +78,9 @@ class Sampler:
             rows[:, columns] = transform(rows[:, columns])
         return rows
 
-    def _read(self, parameters: Sequence[Parameter], distribution: DistributionLike | None) -> str:
-        if not isinstance(distribution, Mapping):
-            raise InputError(
-                "distribution must map Parameters to what they are drawn from, as in "
-                f"{{weights: (-1, 1)}}, not be a {type(distribution).__name__}."
-            )
+    def _read(
+        self, parameters: Sequence[Parameter], distribution: Mapping[ParametersLike, object]
+    ) -> str:
         column_of = {p: column for column, p in enumerate(parameters)} if distribution else {}
         names, seen, parts = set(self._key_names), set(), []
         for key, source in distribution.items():
@@ -131,6 +137,21 @@ class Sampler:
             self._key_names[column] = min(parameter.name for parameter in members)
         self._transforms.append((columns, lambda u: data[(u * len(data)).astype(int), present]))
         return f"from {len(data)} data rows"
+
+
+def sampled_program(
+    circuit: QuantumCircuit | Program,
+    wrt: ParametersLike | None,
+    inputs: InputsLike | None,
+    distribution: DistributionLike | None,
+    seed: int | None,
+) -> tuple[Program, np.ndarray, Sampler]:
+    """Read the arguments that every measure takes: the program, its trainable columns, samples."""
+    wrt = None if wrt is None else parameter_list(wrt, "wrt")
+    program = as_program(circuit, wrt)
+    roles = read_roles(program.parameters, wrt, inputs, distribution)
+    columns = parameter_columns(program.parameters, roles.wrt)
+    return program, columns, Sampler(program.parameters, roles.distribution, seed)
 
 
 def _checked_inverse(

@@ -55,6 +55,7 @@ class Measure:
         """Return the keywords that the settings give to the function."""
         names = {**self.settings, "wrt": "wrt", "distribution": "distribution", "seed": "seed"}
         given = {keyword: getattr(settings, name) for keyword, name in names.items()}
+        given["inputs"] = getattr(settings, "inputs", None)
         return {keyword: value for keyword, value in given.items() if value is not None}
 
     def depends_on_state_alone(self, options: Options) -> bool:

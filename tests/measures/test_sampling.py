@@ -35,7 +35,8 @@ def test_each_kind_of_distribution():
 @pytest.mark.parametrize(
     ("distribution", "cause"),
     [
-        ((0, 1), "must map"),
+        (np.zeros((5, 3)), r"inputs=\(parameters, rows\)"),
+        ("smal", "Did you mean 'small'"),
         ({a: (1, 0)}, "low ≤ high"),
         ({a: np.inf}, "finite"),
         ({a: (-1e308, 1e308)}, "must lie within"),

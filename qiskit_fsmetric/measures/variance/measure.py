@@ -6,12 +6,20 @@ import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program, as_program, parameter_columns, parameter_list, wire_observable
+from ..._ir import (
+    Program,
+    as_program,
+    parameter_columns,
+    parameter_list,
+    read_roles,
+    wire_observable,
+)
 from ..._noise import Sites, circuit_channels, dead_places, lower_with_noise, noise_source
 from ..._sim import PATHS, choose_method
 from ..._util.checks import check_count
 from ...typing import (
     DistributionLike,
+    InputsLike,
     NoiseLike,
     ObservableLayout,
     ObservableLike,
@@ -100,6 +108,7 @@ def gradient_variance(
     *,
     observable_layout: ObservableLayout | None = None,
     wrt: ParametersLike | None = None,
+    inputs: InputsLike | None = None,
     distribution: DistributionLike | None = None,
     samples: int | None = None,
     noise: NoiseLike | None = None,
@@ -113,7 +122,10 @@ def gradient_variance(
         observable: A sum of Pauli strings. The default is Z on logical qubit 0.
         observable_layout: "logical" or "physical", where the observable's width does not tell.
         wrt: The trainable parameters. The default is all.
-        distribution: How parameters are drawn. The default is uniform on [0, 2π).
+        inputs: The parameters that take data, as the opposite of `wrt`; with their data,
+            `(parameters, rows)`.
+        distribution: What the parameters are drawn from: "uniform" on [0, 2π), the default;
+            "small"; `(low, high)`; or a mapping by Parameter.
         samples: How many parameter values, or Pauli paths (at least 2,048), to draw. By default
             as many as give a standard error of 2%, within a few seconds.
         noise: A backend or Target. The circuit must be in its instruction set.
@@ -132,6 +144,7 @@ def gradient_variance(
         source = circuit if plain else as_program(circuit, wrt)
         gates = source.circuit if isinstance(source, Program) else source
         program, sites = lower_with_noise(source, circuit_channels(gates, noise_source(noise)))
+    wrt, distribution = read_roles(program.parameters, wrt, inputs, distribution)
     columns = parameter_columns(program.parameters, wrt)
     operator = wire_observable(program, observable, observable_layout)
     sampler = Sampler(program.parameters, distribution, seed)
