@@ -13,17 +13,19 @@ from .arguments import (
 from .frame import NO_GAUGE, Frame, Gauge, Vector, turned_columns
 from .gates import PRIMITIVES, Controlled, Primitive, Turn, leaves
 from .instructions import (
-    NON_GATES,
     Step,
     acts_on_qubits,
     bounds_rzz,
+    is_measurement,
     isa_fault,
+    non_gate_kind,
     steps_of,
     unsupported_step,
+    without_boxes,
 )
 from .layers import layer_levels, parameter_layers
 from .lowering import Lowering, final_wires, layout_wires, lower
-from .observables import hermitian_observable, wire_observable
+from .observables import hermitian_observable, observable_list, wire_observable
 from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
 from .program import Program
 from .reach import reachable

@@ -5,11 +5,11 @@ from itertools import product
 from math import pi
 from typing import NamedTuple
 
-from qiskit.circuit import BoxOp, CircuitInstruction, Operation, ParameterExpression, QuantumCircuit
+from qiskit.circuit import CircuitInstruction, Operation, ParameterExpression, QuantumCircuit
 from qiskit.exceptions import QiskitError
 
 from ..errors import UnsupportedCircuitError
-from .instructions import non_gate_kind
+from .instructions import non_gate_kind, without_boxes
 from .pauli import X, Y, Z
 
 
@@ -109,7 +109,11 @@ def leaves(
     wires: Sequence[int] | None = None,
     before: Callable[[int], None] | None = None,
 ) -> Iterator[Leaf]:
-    """Flatten a circuit whose qubits lie on `wires`, calling `before` at each instruction."""
+    """Flatten a circuit whose qubits lie on `wires`.
+
+    `before` is called with the position of each instruction of `without_boxes(circuit)`.
+    """
+    circuit = without_boxes(circuit)
     wire_of = dict(zip(circuit.qubits, wires or range(circuit.num_qubits), strict=True)).__getitem__
     for index, instruction in enumerate(circuit.data):
         if before:
@@ -124,9 +128,7 @@ def leaves(
 
 def _expand(instruction: CircuitInstruction, wires: Sequence[int]) -> Iterator[Leaf]:
     operation = instruction.operation
-    if isinstance(operation, BoxOp):
-        yield from leaves(operation.body, wires)
-    elif instruction.is_control_flow():
+    if instruction.is_control_flow():
         raise UnsupportedCircuitError(
             f"The circuit has control flow ({operation.name}), so it does not prepare one state."
         )
@@ -134,6 +136,8 @@ def _expand(instruction: CircuitInstruction, wires: Sequence[int]) -> Iterator[L
         yield from leaves(definition, wires)
     elif kind := non_gate_kind(operation.name):
         yield kind, wires, ()
+    elif operation.name == "xslow":  # IBM's X gate with a longer pulse, which has no definition.
+        yield "x", wires, ()
     elif not instruction.is_directive() or operation.name == "store":
         yield from leaves(_synthesise(operation), wires)
 

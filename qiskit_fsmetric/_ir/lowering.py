@@ -11,7 +11,7 @@ from ..errors import UnsupportedCircuitError
 from .angles import AngleMap, AngleReader
 from .frame import Frame
 from .gates import PRIMITIVES, Controlled, Turn, leaves
-from .instructions import NON_GATES
+from .instructions import NON_GATES, without_boxes
 from .program import Program
 
 
@@ -30,7 +30,7 @@ def lower(
             the circuit lacks have no effect.
     """
     lowering = Lowering(circuit, parameters)
-    for leaf in leaves(circuit):
+    for leaf in leaves(lowering.circuit):
         lowering.apply(*leaf)
     return lowering.finish(logical_wires)
 
@@ -56,7 +56,7 @@ class Lowering:
     def __init__(self, circuit: QuantumCircuit, parameters: Sequence[Parameter] | None) -> None:
         # Each wire has two bit masks as wide as the circuit, and a report keeps several programs.
         require_memory(circuit.num_qubits**2, f"A circuit of {circuit.num_qubits:,} qubits")
-        self.circuit = circuit
+        self.circuit = without_boxes(circuit)
         self.parameters = tuple(circuit.parameters if parameters is None else parameters)
         self.frame = Frame(circuit.num_qubits)
         self._reader = AngleReader(self.parameters)

@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from numbers import Number
 
 import numpy as np
 from qiskit.exceptions import QiskitError
-from qiskit.quantum_info import SparseObservable, SparsePauliOp
+from qiskit.quantum_info import PauliList, SparseObservable, SparsePauliOp
 
 from .._util.checks import check_choice
 from ..errors import InputError, UnsupportedCircuitError
 from ..typing import ObservableLike
 from .program import Program
+
+
+def is_term_list(observable: object) -> bool:
+    """Whether this is one observable given as `(label, coefficient)` pairs, not a list of many."""
+    return (
+        isinstance(observable, list | tuple)
+        and len(observable) > 0
+        and all(
+            isinstance(pair, list | tuple)
+            and len(pair) == 2
+            and isinstance(pair[0], str)
+            and isinstance(pair[1], Number)
+            for pair in observable
+        )
+    )
+
+
+def observable_list(observables: ObservableLike | Sequence[ObservableLike]) -> list[ObservableLike]:
+    """Read an argument that takes one observable or several."""
+    many = isinstance(observables, list | tuple | PauliList | np.ndarray)
+    return list(observables) if many and not is_term_list(observables) else [observables]
 
 
 def hermitian_observable(observable: ObservableLike | None) -> SparsePauliOp:
@@ -21,11 +43,14 @@ def hermitian_observable(observable: ObservableLike | None) -> SparsePauliOp:
             observable = SparsePauliOp.from_sparse_observable(observable)
         elif isinstance(observable, Mapping):
             observable = SparsePauliOp.from_list(list(observable.items()))
+        elif is_term_list(observable):
+            observable = SparsePauliOp.from_list([tuple(pair) for pair in observable])
         operator = SparsePauliOp(observable)
         finite = np.isfinite(operator.coeffs.astype(complex)).all()
     except (QiskitError, TypeError, ValueError, IndexError) as error:
         raise InputError(
-            f"The observable must be a SparsePauliOp with numeric coefficients, or a label: {error}"
+            "The observable must be a SparsePauliOp with numeric coefficients, a label, or a list "
+            f"of (label, coefficient) pairs: {error}"
         ) from error
     if not finite:
         raise InputError("The observable has a coefficient that is not finite.")

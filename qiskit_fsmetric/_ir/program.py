@@ -21,6 +21,7 @@ class Program:
     """The state C · Π_k exp(−i φ_k P_k / 2) |0⟩, with the first rotation applied first."""
 
     circuit: QuantumCircuit
+    """The circuit that was lowered, without its boxes."""
     parameters: tuple[Parameter, ...]
     """The columns of a row of values."""
     logical_wires: tuple[int, ...]

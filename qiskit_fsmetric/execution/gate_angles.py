@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import CircuitInstruction
+from qiskit.circuit import CircuitInstruction, Measure, Reset
+from qiskit.circuit.library import XGate
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import NON_GATES, AngleMap, layer_levels, lower
+from .._ir import AngleMap, is_measurement, layer_levels, lower, non_gate_kind, without_boxes
 from .records import kept_circuit
 
 # Each is exp(−iφP/2) up to a phase, with these letters of P on the gate's qubits.
@@ -43,9 +44,10 @@ class GateAngles:
 
     def __init__(self, circuit: QuantumCircuit, *, placed: bool, directory: Path | None) -> None:
         parameters = list(circuit.parameters)
-        known = {*AXES, *FIXED_GATES, *NON_GATES}
-        if any(g.name not in known and (g.is_parameterized() or not placed) for g in circuit.data):
-            basis = [*AXES, *FIXED_GATES]
+        circuit = _with_standard_names(without_boxes(circuit), placed)
+        basis = [*AXES, *FIXED_GATES]
+        others = [g for g in circuit.data if g.name not in basis and not non_gate_kind(g.name)]
+        if any(gate.is_parameterized() or not placed for gate in others):
             translate = partial(transpile, circuit, basis_gates=basis, optimization_level=0)
             circuit = kept_circuit(directory, circuit, translate)
             # A circuit from the records has Parameters of its own, with the same names.
@@ -60,7 +62,7 @@ class GateAngles:
             wires = [circuit.find_bit(qubit).index for qubit in gate.qubits]
             if gate.is_parameterized():
                 getattr(self.circuit, gate.name)(next(fresh), *wires)
-            elif gate.name != "measure":
+            elif not is_measurement(gate.name):
                 self.circuit.append(gate.operation, wires)
 
     def reaching(self, observables: Sequence[SparsePauliOp]) -> list[int]:
@@ -95,3 +97,17 @@ class GateAngles:
 
     def _wires(self, gate: CircuitInstruction) -> list[int]:
         return [self.circuit.find_bit(qubit).index for qubit in gate.qubits]
+
+
+def _with_standard_names(circuit: QuantumCircuit, placed: bool) -> QuantumCircuit:
+    """Replace IBM's variants, such as reset_2, which the transpiler knows only on some devices."""
+    standard = {"measure": Measure(), "reset": Reset(), "xslow": XGate()}
+    renamed = circuit.copy()
+    for index, gate in enumerate(circuit.data):
+        kind = non_gate_kind(gate.name) or gate.name
+        if kind not in standard or gate.name in ("measure", "reset") or gate.operation.definition:
+            continue
+        if kind == "measure" or not placed:
+            clbits = gate.clbits[: standard[kind].num_clbits]
+            renamed.data[index] = CircuitInstruction(standard[kind], gate.qubits, clbits)
+    return renamed

@@ -11,10 +11,9 @@ import torch
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.primitives import BaseEstimatorV2
-from qiskit.quantum_info import PauliList
 from torch.autograd.function import once_differentiable
 
-from .._ir import SplitCircuit, as_program, wire_observable
+from .._ir import SplitCircuit, as_program, observable_list, wire_observable
 from .._util.checks import check_array, check_choice, check_count, check_number
 from ..cost import Cost
 from ..errors import InputError
@@ -84,10 +83,9 @@ class CircuitLayer(torch.nn.Module):
         # A plain attribute, so that the frozen network stays out of parameters() and state_dict().
         self._meta = None if meta is None else _FrozenMeta(meta, self.split)
         program = as_program(self.split.circuit)
-        many = isinstance(observables, list | tuple | PauliList | np.ndarray)
         self.observables = [
             wire_observable(program, observable, observable_layout)
-            for observable in (observables if many else [observables])
+            for observable in observable_list(observables)
         ]
         if not self.observables:
             raise InputError("Give at least one observable.")
