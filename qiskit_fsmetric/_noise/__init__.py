@@ -1,5 +1,6 @@
 """A device's noise as Pauli channels, and where they act in a circuit."""
 
-from .channels import Channel, by_instruction, circuit_channels, dead_places
+from .channels import Channel, by_instruction, circuit_channels, dead_places, uncalibrated
+from .decay import Fidelities, depolarising
 from .sites import Sites, lower_with_noise
-from .source import Fidelities, NoiseSource, depolarising, noise_source
+from .source import NoiseSource, noise_source

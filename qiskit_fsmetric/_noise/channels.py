@@ -1,4 +1,4 @@
-"""Pauli channels, and the ones that a source of noise puts into a circuit."""
+"""The channels that a source of noise puts into a circuit."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,44 +8,102 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
 from qiskit.transpiler import Target
 
-from .._ir import acts_on_qubits, steps_of, unsupported_step
+from .._ir import Step, X, Y, Z, acts_on_qubits, non_gate_kind, steps_of
 from ..errors import InputError, UnsupportedCircuitError
+from ..typing import NoiseLike
+from .decay import Decay, Fidelities
 from .idle_time import idle_times
-from .source import Fidelities, NoiseSource
+from .source import NoiseSource, noise_source
 
 
 class Channel(NamedTuple):
-    """Pauli noise on `wires`, just before the instruction with the index `before`."""
+    """Noise on `wires`, just before the instruction with the index `before`.
+
+    Its adjoint multiplies each Pauli by its fidelity. On one wire it may also drift: it then takes
+    the Pauli `axis` to its fidelity times itself, plus `drift`·I. Only readout has another axis
+    than Z, since its bias follows whichever Pauli is measured.
+    """
 
     before: int
     kind: Literal["gate", "idle", "readout"]
     wires: tuple[int, ...]
     fidelities: Fidelities
+    drift: float = 0.0
+    axis: int = Z
 
 
-def circuit_channels(circuit: QuantumCircuit, source: NoiseSource) -> list[Channel]:
-    """List the channels of a circuit in the device's instruction set, in order."""
+def circuit_channels(
+    circuit: QuantumCircuit, source: NoiseSource, *, relaxation: bool = False
+) -> list[Channel]:
+    """List the channels of a circuit in the device's instruction set, in order.
+
+    By default they are Pauli channels, one for each gate, which suits averages over uniform angles.
+    Values at given angles need `relaxation`: a gate's error is then split into relaxation and the
+    rest, and channels drift unless the source is twirled.
+    """
     steps = steps_of(circuit)
-    if fault := unsupported_step(steps, circuit.num_qubits, source.target):
+    if fault := source.model.fault(steps, circuit.num_qubits):
         raise InputError(
             f"Noise needs a circuit in the device's instruction set, but {fault}. "
             "Transpile it for the device first."
         )
-    gates = {step: source.gate(*step) for step in set(steps) if acts_on_qubits(step.name)}
-    noisy = {step: factors for step, factors in gates.items() if min(factors) < 1}
+    if not relaxation:
+        source = source.twirled()
     channels = [
-        Channel(k + 1, "gate", s.wires, noisy[s]) for k, s in enumerate(steps) if s in noisy
+        *_gate_channels(steps, source, relaxation),
+        *_idle_channels(circuit, steps, source),
+        *_readout_channels(circuit.num_qubits, steps, source),
     ]
+    return sorted(channels, key=lambda channel: channel.before)
+
+
+def uncalibrated(
+    circuit: QuantumCircuit, noise: NoiseLike | NoiseSource
+) -> tuple[tuple[int, ...], ...]:
+    """The qubits and couplers on which the circuit has a gate whose reported error is total."""
+    model = noise_source(noise).model
+    gates = (s for s in set(steps_of(circuit)) if acts_on_qubits(s.name) and len(s.wires) <= 2)
+    erasing = (s for s in gates if max(model.gate(*s)[1:], default=1.0) <= 0)
+    return tuple(sorted({tuple(sorted(step.wires)) for step in erasing}))
+
+
+def _gate_channels(steps: list[Step], source: NoiseSource, relaxation: bool) -> list[Channel]:
+    def parts(step: Step) -> list[Decay]:
+        model = source.model
+        found = model.gate_parts(*step) if relaxation else [Decay(step.wires, model.gate(*step))]
+        return [part for part in map(source.as_run, found) if part.is_noisy]
+
+    known = {step: parts(step) for step in set(steps) if acts_on_qubits(step.name)}
+    return [Channel(k + 1, "gate", *part) for k, s in enumerate(steps) for part in known.get(s, ())]
+
+
+def _idle_channels(
+    circuit: QuantumCircuit, steps: list[Step], source: NoiseSource
+) -> list[Channel]:
     known = {step: source.duration(*step) for step in set(steps)}
     durations = [
         _delay_seconds(circuit.data[k].operation, source.target) if s.name == "delay" else known[s]
         for k, s in enumerate(steps)
     ]
-    for before, wire, seconds in idle_times(steps, durations, source.target.dt):
-        channels.append(Channel(before, "idle", (wire,), source.idle(wire, seconds)))
-    for wire in range(circuit.num_qubits):
-        channels.append(Channel(len(steps), "readout", (wire,), source.readout(wire)))
-    return sorted((c for c in channels if min(c.fidelities) < 1), key=lambda c: c.before)
+    decays = (
+        (before, source.as_run(source.model.idle(wire, seconds)))
+        for before, wire, seconds in idle_times(steps, durations, source.target.dt)
+    )
+    return [Channel(before, "idle", *decay) for before, decay in decays if decay.is_noisy]
+
+
+def _readout_channels(num_wires: int, steps: list[Step], source: NoiseSource) -> list[Channel]:
+    names = {wires[0]: name for name, wires in steps if non_gate_kind(name) == "measure"}
+    channels = []
+    for wire in range(num_wires):
+        decay = source.misreading(wire, names.get(wire, "measure"))
+        if decay.drift:
+            for axis in (X, Y, Z):
+                own = (1.0, *(decay.fidelities[-1] if a == axis else 1.0 for a in (X, Y, Z)))
+                channels.append(Channel(len(steps), "readout", (wire,), own, decay.drift, axis))
+        elif decay.is_noisy:
+            channels.append(Channel(len(steps), "readout", *decay))
+    return channels
 
 
 def by_instruction(channels: Iterable[Channel]) -> dict[int, list[Channel]]:

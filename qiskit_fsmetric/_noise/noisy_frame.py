@@ -15,9 +15,21 @@ from math import hypot, sqrt
 import numpy as np
 from scipy.linalg import block_diag
 
-from .._ir import NO_GAUGE, Frame, Gauge, Pauli, Vector, X, Y, Z, anticommute, turned_columns
+from .._ir import (
+    IDENTITY,
+    NO_GAUGE,
+    Frame,
+    Gauge,
+    Pauli,
+    Vector,
+    X,
+    Y,
+    Z,
+    anticommute,
+    turned_columns,
+)
 from .channels import Channel
-from .source import Fidelities
+from .decay import Fidelities
 
 # A wire's code has bit 0 set where a string anticommutes with its X, and bit 1 for its Z.
 _AXIS_OF_CODE = (Z, X, Y)
@@ -36,6 +48,7 @@ class Site:
     special_axes: tuple[int, ...]  # those that must not be tilted, for it to be a Pauli channel
     gauges: list[Gauge]  # of its wires, if it has such axes
     pending: tuple[Vector, Vector] | None = None
+    pole: Pauli = IDENTITY  # the signed image of the axis along which the channel drifts
 
     def fidelities(self) -> Sequence[float]:
         """The factor on a string, for each of the 16 codes."""
@@ -81,6 +94,8 @@ class NoisyFrame(Frame):
     def add(self, channel: Channel) -> None:
         """Record a channel that acts now."""
         wires, special, pending = channel.wires, _special_axes(channel.fidelities), None
+        if channel.drift and channel.axis not in special:
+            special = (Z, X) if special else (channel.axis,)
         wire, single = wires[0], len(wires) == 1
         for each in wires if (self.exact and single) or (special and not single) else ():
             self._release(each)
@@ -94,6 +109,8 @@ class NoisyFrame(Frame):
         for other in wires[1:]:
             probes += (self.x_images[other], self.z_images[other])
         site = Site(channel, len(self.paulis), probes, special, gauges, pending)
+        if channel.drift:
+            site.pole = self._along(wire, self._direction(wire, channel.axis))
         self.sites.append(site)
         self.twirled |= pending is not None or bool(special and site.alignment() < 1 - 1e-12)
         for end, each in enumerate(wires if special and pending is None else ()):
@@ -124,7 +141,9 @@ class NoisyFrame(Frame):
 def _special_axes(fidelities: Fidelities) -> tuple[int, ...]:
     if fidelities[1:].count(fidelities[-1]) == len(fidelities) - 1:
         return ()
-    return (Z,) if len(fidelities) == 4 and fidelities[1] == fidelities[2] else (Z, X)
+    # A channel that treats X and Y alike on each wire commutes with rotations about Z.
+    alike = fidelities[1::4] == fidelities[2::4] and fidelities[4:8] == fidelities[8:12]
+    return (Z,) if alike else (Z, X)
 
 
 def _by_code(gauge: Gauge) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from .._ir import IDENTITY, Lowering, Pauli, Program, leaves, pack, support
+from .._ir import IDENTITY, Lowering, Pauli, Program, anticommute, leaves, pack, support
 from .channels import Channel, by_instruction
 from .noisy_frame import NoisyFrame
 
@@ -24,7 +24,7 @@ _HAS_BIT = (np.arange(16) >> np.arange(4)[:, None] & 1).astype(float)
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """Pauli channels among a Program's rotations, in order; by default none.
+    """Channels among a Program's rotations, in order; by default none.
 
     Bit k of a string's code at a site says whether it anticommutes with probe k.
     """
@@ -39,6 +39,18 @@ class Sites:
     """Whether some channel may have been replaced by a Pauli channel."""
     tilt: float = 0.0
     """The largest share of a string that such a channel would have turned into another."""
+    drifts: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """For each site: a string S with its pole's code also gives rise to drift · S · pole."""
+    poles: Sequence[Pauli] = ()
+    """The signed, pulled-back Pauli along which each site drifts; the identity if it does not."""
+
+    def pole_codes(self) -> np.ndarray:
+        """The code of each site's pole."""
+        codes = (
+            sum(anticommute(pole, probe) << k for k, probe in enumerate(probes))
+            for pole, probes in zip(self.poles, self.probes, strict=True)
+        )
+        return np.fromiter(codes, np.uint8, len(self.poles))
 
     def packed(self, wires: int) -> tuple[np.ndarray, np.ndarray]:
         """The sites that touch the mask `wires`, and their probes (sites, 4, words)."""
@@ -69,7 +81,8 @@ def lower_with_noise(
 ) -> tuple[Program, Sites]:
     """Lower a circuit, or a Program's circuit again, and place the channels.
 
-    With `exact` no channel is twirled, but constant angles that would cancel may remain.
+    With `exact` no channel is twirled, but constant angles that would cancel may remain. Channels
+    that drift are always placed exactly.
     """
     circuit, parameters, logical_wires = (
         (source.circuit, source.parameters, source.logical_wires)
@@ -77,6 +90,7 @@ def lower_with_noise(
         else (source, None, None)
     )
     lowering = Lowering(circuit, parameters)
+    exact = exact or any(channel.drift for channel in channels)
     frame = lowering.frame = NoisyFrame(circuit.num_qubits, exact)
     waiting = by_instruction(channels)
 
@@ -97,4 +111,6 @@ def lower_with_noise(
         np.array([site.fidelities() for site in sites]).reshape(-1, 16),
         frame.twirled,
         max((site.tilt() for site in sites), default=0.0) if frame.twirled else 0.0,
+        np.array([site.channel.drift for site in sites]),
+        [site.pole for site in sites],
     )

@@ -1,73 +1,77 @@
-"""The noise of each of a device's operations, as Pauli fidelities."""
+"""A model of a device's noise, and the ways in which a run changes that noise."""
 
-import math
+from dataclasses import dataclass, replace
 
 from qiskit.transpiler import Target
 
-from ..errors import InputError, UnsupportedCircuitError
+from ..errors import InputError
 from ..typing import NoiseLike
-
-Fidelities = tuple[float, ...]
-"""A channel's factors on I, X, Y and Z. On two wires, the first wire's Pauli runs fastest."""
-
-
-def depolarising(fidelity: float, num_qubits: int) -> Fidelities:
-    return (1.0, *[fidelity] * (4**num_qubits - 1))
+from .calibration import Calibration
+from .decay import Decay, Fidelities
 
 
+@dataclass(frozen=True, eq=False)
 class NoiseSource:
-    """Reads a Target's calibration. A missing figure means no noise."""
+    """The noise of each of a device's operations. It pickles, and holds no backend."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    model: Calibration
+    scale: float = 1.0
+    """How many times each channel of a gate or a wait is applied."""
+    readout_error: bool = True
+    twirled_gates: bool = False
+    twirled_readout: bool = False
+
+    @property
+    def target(self) -> Target:
+        return self.model.target
 
     @property
     def is_noisy(self) -> bool:
         """Whether the device reports any gate error, readout error or coherence time."""
-        return any(
-            properties and properties.error
-            for gates in self.target.values()
-            for properties in gates.values()
-        ) or any(qubit.t1 or qubit.t2 for qubit in self.target.qubit_properties or ())
+        return self.model.is_noisy
+
+    def without_readout(self) -> "NoiseSource":
+        return replace(self, readout_error=False)
+
+    def twirled(self, *, gates: bool = True, readout: bool = True) -> "NoiseSource":
+        """Keep only the Pauli part of the noise: of gates and waits, of readout, or of both."""
+        gates, readout = gates or self.twirled_gates, readout or self.twirled_readout
+        return replace(self, twirled_gates=gates, twirled_readout=readout)
+
+    def scaled(self, factor: float) -> "NoiseSource":
+        """Amplify the noise of gates and waits, as extrapolation does. Readout stays as it is."""
+        return replace(self, scale=self.scale * factor)
 
     def gate(self, name: str, wires: tuple[int, ...]) -> Fidelities:
-        """Depolarising by max(0, 1 − e·d/(d − 1)), for an average infidelity e on d levels."""
-        error, levels = self._reported(name, wires, "error"), 2 ** len(wires)
-        if not error:
-            return (1.0,)
-        if len(wires) > 2:
-            raise UnsupportedCircuitError(
-                f"The noise model covers gates on one and two qubits, not {name!r}."
-            )
-        return depolarising(max(0.0, 1 - error * levels / (levels - 1)), len(wires))
+        """A gate's whole error, as one Pauli channel."""
+        return Decay(wires, self.model.gate(name, wires)).scaled(self.scale).fidelities
 
     def idle(self, wire: int, seconds: float) -> Fidelities:
-        """Decay with T1 and T2, the latter capped at 2·T1."""
-        qubit = self.target.qubit_properties[wire] if self.target.qubit_properties else None
-        times = map(_figure, (qubit.t1, qubit.t2) if qubit else (None, None))
-        along, across = (1 / time if time else 0.0 for time in times)
-        transverse = math.exp(-max(across, along / 2) * seconds)
-        return 1.0, transverse, transverse, math.exp(-along * seconds)
+        return self.as_run(self.model.idle(wire, seconds)).fidelities
 
     def readout(self, wire: int) -> Fidelities:
-        return depolarising(1 - 2 * self._reported("measure", (wire,), "error"), 1)
+        return self.misreading(wire, "measure").fidelities
 
     def duration(self, name: str, wires: tuple[int, ...]) -> float:
-        return self._reported(name, wires, "duration")
+        return self.model.duration(name, wires)
 
-    def _reported(self, name: str, wires: tuple[int, ...], figure: str) -> float:
-        gates = self.target[name] if name in self.target else {}  # noqa: SIM401
-        return _figure(getattr(gates.get(wires) or gates.get(None), figure, None))
+    def as_run(self, decay: Decay) -> Decay:
+        """One of the model's channels in a gate or a wait, twirled and scaled."""
+        return (decay._replace(drift=0.0) if self.twirled_gates else decay).scaled(self.scale)
+
+    def misreading(self, wire: int, name: str) -> Decay:
+        """The error of the measurement `name`. Its drift holds for whichever Pauli is read."""
+        if not self.readout_error:
+            return Decay((wire,), (1.0,) * 4)
+        decay = self.model.readout(wire, name)
+        return decay._replace(drift=0.0) if self.twirled_readout else decay
 
 
-def noise_source(noise: NoiseLike) -> NoiseSource:
+def noise_source(noise: NoiseLike | NoiseSource) -> NoiseSource:
     """Read what a user gives as `noise`."""
+    if isinstance(noise, NoiseSource):
+        return noise
     target = getattr(noise, "target", noise)
     if not isinstance(target, Target):
         raise InputError(f"noise must be a backend or a Target, not {type(noise).__name__}.")
-    return NoiseSource(target)
-
-
-def _figure(value: float | None) -> float:
-    # Calibration data marks a missing figure by None, and now and then by NaN.
-    return value if value is not None and 0 < value < math.inf else 0.0
+    return NoiseSource(Calibration(target))

@@ -1,6 +1,7 @@
 """The noise model written a second time, on Qiskit's scheduler and Aer's density matrix."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -10,7 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import InstructionProperties, PassManager, QubitProperties, Target
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit_aer import AerSimulator
-from qiskit_aer.noise import depolarizing_error, pauli_error
+from qiskit_aer.noise import NoiseModel, depolarizing_error, pauli_error
 
 
 def line_device(width, kind="cz", *, strength=1.0, dead=None):
@@ -96,6 +97,36 @@ def noisy_states(circuit, target, rows):
     noisy = with_channels(circuit, target)
     noisy.save_density_matrix(circuit.layout.final_index_layout())
     return _run(noisy, rows, "density_matrix")
+
+
+def aer_model(target):
+    """Aer's own reading of a Target."""
+    backend = SimpleNamespace(
+        version=2, target=target, dt=target.dt, operation_names=list(target.operation_names)
+    )
+    return NoiseModel.from_backend(backend)
+
+
+def scheduled_aer(circuit, target, rows, save, model=None):
+    """What `save(circuit)` stores under the label "saved", with every wait written as a delay."""
+    schedule = PassManager([ALAPScheduleAnalysis(target=target), PadDelay(target=target)])
+    circuits = [schedule.run(circuit.assign_parameters(row)) for row in rows]
+    for each in circuits:
+        save(each)
+    simulator = AerSimulator(
+        method="density_matrix", noise_model=model or aer_model(target), max_parallel_threads=1
+    )
+    result = simulator.run(circuits, shots=1).result()
+    return np.array([np.asarray(result.data(index)["saved"]) for index in range(len(rows))])
+
+
+def scheduled_aer_values(circuit, observable, target, rows, model=None):
+    """⟨O⟩ for an observable on the wires, without readout error."""
+
+    def save(each):
+        each.save_expectation_value(observable, each.qubits, label="saved")
+
+    return scheduled_aer(circuit, target, rows, save, model)
 
 
 def exact_variances(values, parameters, degree=1):

@@ -45,7 +45,7 @@ def channel_circuit(
     writer, waiting = _Writer(len(qubit_of)), by_instruction(channels)
 
     def add_channels(index: int) -> None:
-        for _, kind, wires, fidelities in waiting[index]:
+        for _, kind, wires, fidelities, *_ in waiting[index]:
             if kind != "readout":
                 writer.add(_channel(fidelities), [qubit_of[w] for w in wires])
 
