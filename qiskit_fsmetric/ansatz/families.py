@@ -1,17 +1,16 @@
-"""The circuit of arXiv:2506.21940 and the six families of arXiv:2605.25552."""
+"""Two circuits that take data, and the six families of arXiv:2605.25552."""
 
 from qiskit.circuit import ParameterVector, QuantumCircuit
 from qiskit.circuit.library import efficient_su2, n_local, real_amplitudes
 
 from .._util.checks import check_count
 from ..errors import LimitError
+from .data_ansatz import Ansatz
 
 MAX_GATES = 2_000_000
 
 
-def sculpture(
-    num_qubits: int = 8, layers: int = 3, *, num_inputs: int | None = None
-) -> tuple[QuantumCircuit, ParameterVector, ParameterVector]:
+def sculpture(num_qubits: int = 8, layers: int = 3, *, num_inputs: int | None = None) -> Ansatz:
     """Return the Sculpture paper's circuit, its inputs `x` and its weights `θ`.
 
     Input i enters as RX(x), RZ(0.01·x) on qubit i mod n, by default one for each qubit.
@@ -32,7 +31,47 @@ def sculpture(
             circuit.ry(next(angles), qubit)
             circuit.rz(next(angles), qubit)
         _add_ring(circuit)
-    return circuit, inputs, weights
+    return Ansatz(circuit, inputs, weights)
+
+
+def reuploading(num_qubits: int, layers: int, *, num_inputs: int | None = None) -> Ansatz:
+    """Return a circuit that takes its data in every layer, its inputs `x` and its weights `θ`.
+
+    After *Data re-uploading for a universal quantum classifier* (arXiv:1907.02085). In each layer
+    every qubit gets RY((1 + a)·x + b) and RX(c), and a line of CZ joins the layers. The outputs
+    are Fourier series in the data: each layer adds frequencies, and the weights a tune them.
+
+    Args:
+        num_qubits: The circuit's width.
+        layers: How often the data enters.
+        num_inputs: By default one for each qubit. Input i enters on qubit i mod n, and inputs
+            that are fewer than the qubits repeat.
+
+    Raises:
+        InputError: If a size is not a positive whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> circuit, inputs, weights = reuploading(2, 3)
+        >>> len(inputs), len(weights)
+        (2, 18)
+    """
+    _check_size(num_qubits, check_count("layers", layers))
+    count = num_qubits if num_inputs is None else check_count("num_inputs", num_inputs)
+    uploads = max(count, num_qubits)
+    _check_size(uploads, layers)
+    inputs = ParameterVector("x", count)
+    weights = ParameterVector("θ", 3 * uploads * layers)
+    circuit = QuantumCircuit(num_qubits, name="reuploading")
+    angles = iter(weights)
+    for layer in range(layers):
+        for qubit in range(num_qubits - 1 if layer else 0):
+            circuit.cz(qubit, qubit + 1)
+        for index in range(uploads):
+            angle = (1 + next(angles)) * inputs[index % count] + next(angles)
+            circuit.ry(angle, index % num_qubits)
+            circuit.rx(next(angles), index % num_qubits)
+    return Ansatz(circuit, inputs, weights)
 
 
 def hea_ring(num_qubits: int, reps: int) -> QuantumCircuit:

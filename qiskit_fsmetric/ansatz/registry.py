@@ -23,6 +23,7 @@ STUDY_FAMILIES = (
 _BUILT_IN: dict[str, Callable[[int, int], QuantumCircuit]] = {
     **{name: getattr(families, name) for name in STUDY_FAMILIES},
     "sculpture": lambda num_qubits, reps: families.sculpture(num_qubits, reps)[0],
+    "reuploading": lambda num_qubits, reps: families.reuploading(num_qubits, reps)[0],
 }
 
 
