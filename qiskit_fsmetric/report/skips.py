@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
 from ..errors import FSMetricError, LimitError, UnsupportedCircuitError, WorkLimitError
+
+_log = logging.getLogger(__name__)
 
 Cause = Literal["work", "limit", "unsupported", "input", "fault"]
 _CAUSES: dict[type[Exception], Cause] = {
@@ -22,7 +25,7 @@ class Skip(str):
 
     Attributes:
         cause: "work" if a higher `work_limit` would allow it, "limit" for width or memory,
-            "unsupported" for the circuit, "input" for a setting, and "fault" for anything else.
+            "unsupported" for the circuit, "input" for a setting, and "fault" for a bug.
     """
 
     cause: Cause
@@ -35,10 +38,15 @@ class Skip(str):
 
 @contextmanager
 def skipping(skipped: dict[str, Skip], *names: str) -> Iterator[None]:
-    """Turn any failure of the block into the reason why `names` were skipped."""
+    """Turn a refusal inside the block into the reason why `names` were skipped.
+
+    Any other exception is a bug. It is logged with its traceback, and the transpilation goes on.
+    """
     try:
         yield
     except Exception as error:
         cause = next((c for kind, c in _CAUSES.items() if isinstance(error, kind)), None)
+        if cause is None:
+            _log.exception("Measuring %s failed.", ", ".join(names))
         skip = Skip(str(error), cause) if cause else Skip(repr(error))
         skipped.update(dict.fromkeys(names, skip))

@@ -46,5 +46,7 @@ def _state(stage: Stage) -> str:
 def _cell(stage: Stage, measure: str, text: Callable[..., str]) -> str:
     result = getattr(stage, measure)
     if result is None:
-        return "skipped" if measure in stage.skipped else ""
+        if measure not in stage.skipped:
+            return ""
+        return "FAILED" if stage.skipped[measure].cause == "fault" else "skipped"
     return text(result).replace(" ± ", "±")

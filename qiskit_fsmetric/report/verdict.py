@@ -137,8 +137,13 @@ def _skipped(report: Transcript) -> Iterator[Finding]:
                 seen.add(measure)
                 measures.setdefault(reason, {})[measure.replace("_", " ")] = None
     for reason, names in measures.items():
-        hint = " A higher work_limit allows it." if reason.cause == "work" else ""
-        yield Finding("Skipped", "warning", f"Skipped {', '.join(names)}. {reason}{hint}")
+        listed = ", ".join(names)
+        if reason.cause == "fault":
+            text = f"Measuring {listed} failed with {reason}. That is a bug in qiskit_fsmetric"
+            yield Finding("Failed", "bad", f"{text}: please report the logged traceback.")
+        else:
+            hint = " A higher work_limit allows it." if reason.cause == "work" else ""
+            yield Finding("Skipped", "warning", f"Skipped {listed}. {reason}{hint}")
 
 
 def _some(names: Sequence[str]) -> str:

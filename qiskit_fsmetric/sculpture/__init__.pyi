@@ -13,4 +13,4 @@ from .scaling import (
     feature_array as feature_array,
     feature_names as feature_names,
 )
-from .sculpting import Sculpted as Sculpted, sculpt as sculpt
+from .sculpting import Sculpted as Sculpted, sculpt as sculpt, sculpting_metric as sculpting_metric

@@ -63,9 +63,9 @@ def log_kappa_curve(
     )
     if scales.ndim != 1 or not scales.size:
         raise InputError(f"meta_scales must list one or more numbers, not {meta_scales!r}.")
-    program = as_program(split.circuit)
-    geometry = Geometry.of(program, split.weight_columns, origins[:CHUNK_ROWS], seed)
-    require_derivatives(geometry.metric, len(scales) * len(origins), "The curve of log κ")
+    metric = FubiniStudyMetric(as_program(split.circuit), split.weight_columns)
+    require_derivatives(metric, len(scales) * len(origins), "The curve of log κ")
+    geometry = Geometry.of(metric, origins[:CHUNK_ROWS], seed)
 
     def at(scale: float) -> np.ndarray:
         def measure(part: slice) -> np.ndarray:
@@ -91,7 +91,7 @@ def log_kappa_monitor(
         with work_limit(MONITOR_WORK):
             metric = FubiniStudyMetric(as_program(split.circuit), split.weight_columns)
             require_work(metric.work * len(origins), "log κ")
-            geometry = Geometry.of(metric.program, split.weight_columns, origins[:2], seed)
+            geometry = Geometry.of(metric, origins[:2], seed)
     except LimitError:
         return lambda task: math.nan
     inputs = np.zeros(len(split.inputs))

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._ir import Program
 from .._sim import FubiniStudyMetric
-from .._util.limits import require_work
+from .._util.limits import require_memory, require_work
 from ..measures import LOG_KAPPA_CAP, generic_rank, log_kappa, spectra
 from .objectives import SpectralLoss, soft_log_kappa
 
@@ -24,8 +23,8 @@ class Geometry:
     rank: int
 
     @classmethod
-    def of(cls, program: Program, columns: np.ndarray, rows: np.ndarray, seed: int) -> Geometry:
-        metric = FubiniStudyMetric(program, columns, "full")
+    def of(cls, metric: FubiniStudyMetric, rows: np.ndarray, seed: int) -> Geometry:
+        """Search for the rank. That is real work, so check the limits first."""
         return cls(metric, int(np.max(generic_rank(metric, rows, seed))))
 
     @property
@@ -42,7 +41,8 @@ class Geometry:
 
 
 def require_derivatives(metric: FubiniStudyMetric, count: int, what: str) -> None:
-    """Refuse work that differentiates the metric too often for the limit."""
+    """Refuse at once to differentiate the metric too often, or in too much memory."""
+    require_memory(2 * metric.size, what)
     require_work(PASSES_PER_DERIVATIVE * count * metric.work, what)
 
 

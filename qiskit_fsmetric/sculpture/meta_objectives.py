@@ -100,7 +100,7 @@ class ExactObjective(MetaObjective):
         super().__init__(network, split, angles, settings)
         samples = np.vstack([angles.mean(axis=0), self._batch().numpy()])
         rows = split.rows(samples, np.zeros(len(split.weights)))
-        self.geometry = Geometry.of(self.program, split.weight_columns, rows, settings.seed)
+        self.geometry = Geometry.of(self.metric.metric, rows, settings.seed)
         if not self.geometry.rank:
             raise InputError("The weights do not change the circuit's state: its metric is zero.")
         self._search(rows[0])

@@ -42,7 +42,8 @@ class Sculpture(torch.nn.Module):
 
     Args:
         inputs: The Parameters that take the data, in the order of its columns.
-        scaling: "minmax" (to [0, π]), "standard", or None for data that is angles already.
+        scaling: "minmax" (to half the period with which each input enters the circuit),
+            "standard", or None for data that is angles already.
         hidden: The width of the encoder.
     """
 
@@ -85,13 +86,13 @@ class Sculpture(torch.nn.Module):
         Args:
             objective: "exact" conditions the exact metric of each input at its generic rank.
                 "block-diag" is the paper's Algorithm 1.
-            meta_scale: λ. The conditioning holds only near the λ that it was trained for.
+            meta_scale: λ. The conditioning holds only near it, so it becomes the model's default.
             steps: 0 leaves the network untrained, as a control.
         """
         features = self._table(X, None)
         options = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
         settings = meta_settings(objective, meta_scale, self.seed, len(features), **options)
-        scaling = FeatureScaling(self.scaling.kind, len(self.inputs)).fit(features)
+        scaling = FeatureScaling(self.scaling.kind, len(self.inputs)).fit(features, self.split)
         network = self._new_network()
         history = train(network, self.split, scaling(torch.from_numpy(features)).numpy(), settings)
         # Only now, so that an interrupted fit leaves the model as it was.
@@ -99,6 +100,11 @@ class Sculpture(torch.nn.Module):
         self.network.load_state_dict(network.state_dict())
         self.feature_names, self.history = feature_names(X), history
         return history
+
+    @property
+    def meta_scale(self) -> float:
+        """The λ that the model was fitted for: the default wherever it is used. 1 before a fit."""
+        return 1.0 if self.history is None else self.history.settings.meta_scale
 
     def scale(self, features: torch.Tensor) -> torch.Tensor:
         """`transform` for tensors."""
@@ -123,11 +129,15 @@ class Sculpture(torch.nn.Module):
         return self.network(torch.from_numpy(self.transform(X))).numpy()
 
     def values(
-        self, X: ArrayLike, *, task: ValuesLike | None = None, meta_scale: float = 1.0
+        self, X: ArrayLike, *, task: ValuesLike | None = None, meta_scale: float | None = None
     ) -> np.ndarray:
-        """Return whole parameter rows, with the weights θ_task + λ·θ_meta(x) (Eq. 20)."""
-        offsets = check_number("meta_scale", meta_scale) * self.predict(X)
-        return self.split.rows(self.transform(X), self.split.task_values(task) + offsets)
+        """Return whole parameter rows, with the weights θ_task + λ·θ_meta(x) (Eq. 20).
+
+        `meta_scale` defaults to the one that the model was fitted for.
+        """
+        scale = self.meta_scale if meta_scale is None else check_number("meta_scale", meta_scale)
+        weights = self.split.task_values(task) + scale * self.predict(X)
+        return self.split.rows(self.transform(X), weights)
 
     def evaluate(
         self, X: ArrayLike, *, task: ValuesLike | None = None, meta_scale: float | None = None
@@ -138,11 +148,10 @@ class Sculpture(torch.nn.Module):
         """
         if self.history is None:
             raise InputError("This Sculpture is not fitted yet: call fit first.")
-        settings = self.history.settings
-        meta_scale = settings.meta_scale if meta_scale is None else meta_scale
+        meta_scale = self.meta_scale if meta_scale is None else meta_scale
         features = self._table(X, self.feature_names)
         rows = self.values(features, task=task, meta_scale=meta_scale)
-        return evaluate(self.split, rows, meta_scale, settings)
+        return evaluate(self.split, rows, meta_scale, self.history.settings)
 
     def log_kappa_curve(
         self, X: ArrayLike, meta_scales: ArrayLike | None = None, *, task: ValuesLike | None = None

@@ -7,8 +7,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from scipy.optimize import Bounds
 
-from .._ir import as_program, single_point, wire_observable
-from .._sim import Expectations, simulator
+from .._ir import Program, as_program, single_point, wire_observable
+from .._sim import Expectations, FubiniStudyMetric, simulator
 from .._util.checks import check_count, check_number
 from .._util.progress import progress
 from .._util.seeds import resolve_seed
@@ -21,6 +21,7 @@ from .geometry import Geometry, describe, require_derivatives
 
 # The metric is often singular at a given point such as zero, where the loss has no gradient.
 NUDGE = 0.3
+STEPS = 300
 DIFFERENCE_STEP = 1e-5
 # A smaller gradient is rounding error.
 SILENT = 1e-12
@@ -58,7 +59,7 @@ def sculpt(
     observable: ObservableLike | None = None,
     observable_layout: ObservableLayout | None = None,
     signal_weight: float = 1.0,
-    steps: int = 300,
+    steps: int = STEPS,
     seed: int | None = None,
 ) -> Sculpted:
     """Find parameter values at which the exact metric is well conditioned.
@@ -86,9 +87,8 @@ def sculpt(
         start = origin + NUDGE * radius * np.random.default_rng(seed).uniform(-1, 1, len(origin))
         bounds = Bounds(origin - radius, origin + radius)
         terms.append(_tether(origin, radius))
-    geometry = Geometry.of(program, np.arange(len(origin)), origin[None], seed)
+    geometry = Geometry.of(sculpting_metric(program, steps), origin[None], seed)
     values = origin
-    require_derivatives(geometry.metric, steps, "Sculpting")
     if geometry.rank:
         with short_steps(geometry.metric.work), progress("Sculpting", steps) as advance:
             values, _ = Descent(geometry, origin, bounds, advance, tuple(terms)).run(start, steps)
@@ -96,6 +96,13 @@ def sculpt(
     if after >= before and observable is None:
         values, after = origin, before
     return Sculpted(values, before, after, geometry.rank, seed)
+
+
+def sculpting_metric(program: Program, steps: int = STEPS) -> FubiniStudyMetric:
+    """Return the metric that `sculpt` differentiates, or refuse before any of it is computed."""
+    metric = FubiniStudyMetric(program, np.arange(len(program.parameters)))
+    require_derivatives(metric, steps, "Sculpting")
+    return metric
 
 
 def _tether(origin: np.ndarray, radius: float) -> Term:

@@ -17,6 +17,7 @@ from ..measures import Sampler
 from ..report import Report
 from .instrumentation import add_probes, find_target
 from .options import SETTING_NAMES, AnalysisKeywords, Settings, current_settings, settings
+from .sculpture_binding import SculptCentering
 from .snapshot import Origin
 from .start import starting_row
 from .wires import on_logical_qubits
@@ -57,6 +58,8 @@ def analyze(
 
     with settings(**changes) as chosen:
         _check_against_circuit(chosen, circuit)
+        if build.get("init_method") == "sculpture" and chosen.model is None:
+            SculptCentering.require_limits(circuit)
         try:
             pass_manager = generate_preset_pass_manager(**build)
         except (QiskitError, TypeError, ValueError) as error:
@@ -74,6 +77,7 @@ def analyze(
 def _check_against_circuit(chosen: Settings, circuit: QuantumCircuit) -> None:
     """Refuse at once what a probe could only note as a reason to skip."""
     parameters = tuple(circuit.parameters)
+    chosen = chosen.spelt_out(parameters)
     wires = layout_wires(circuit)
     if chosen.observable is not None:
         observable = on_logical_qubits(chosen.observable, circuit.num_qubits, wires)

@@ -6,7 +6,6 @@ from typing import Unpack
 from qiskit.passmanager import Task
 from qiskit.transpiler import PassManager, StagedPassManager, Target
 
-from .._compat import LayoutKeeper, StagedLayoutKeeper
 from ..errors import InputError
 from .options import SettingKeywords, Settings, current_settings
 from .probes import EntryProbe, Probe, chain
@@ -37,10 +36,9 @@ def add_probes(pass_manager: PassManager, settings: Settings, origin: Origin) ->
         for stage in pass_manager.stages:
             slot = f"post_{stage}"
             slots[slot] = chain(slots.get(slot), Probe(stage, settings, origin))
-        probed: PassManager = StagedLayoutKeeper(pass_manager.stages, **slots)
+        probed: PassManager = StagedPassManager(pass_manager.stages, **slots)
     else:
-        parts = chain(start, pass_manager, Probe("output", settings, origin))
-        probed = LayoutKeeper(list(parts.to_flow_controller().tasks))
+        probed = chain(start, pass_manager, Probe("output", settings, origin))
     probed.max_iteration = pass_manager.max_iteration
     return probed
 

@@ -14,7 +14,7 @@ from qiskit.circuit import Parameter
 from qiskit.providers import BackendV2
 from qiskit.transpiler import CouplingMap, Layout, Target
 
-from .._ir import parameter_list
+from .._ir import parameter_list, read_roles
 from .._util.checks import check_choice, check_count, check_number
 from ..errors import InputError
 from ..measures import MEASURES
@@ -23,6 +23,7 @@ from ..typing import (
     Approximation,
     DistributionLike,
     FilePath,
+    InputsLike,
     NoiseLike,
     ObservableLike,
     ParametersLike,
@@ -40,8 +41,10 @@ class Settings:
 
     Attributes:
         observable: Cost observable on the input circuit. Default: Z on qubit 0.
-        wrt: Trainable parameters. Default: all.
-        distribution: How parameters are sampled. Default: uniform on [0, 2π).
+        wrt: Trainable parameters. Default: all but the `inputs`.
+        inputs: The Parameters that take data, alone or as `(parameters, rows)`.
+        distribution: How parameters are sampled: "small", "uniform", `(low, high)` or a mapping.
+            Default: uniform on [0, 2π).
         initial_point: Where training starts: values of all parameters, of `wrt`, or a mapping.
         seed: Seed of the samples. Default: drawn once for each run, and recorded.
         measures: Any of "conditioning", "expressibility" and "gradient_variance", each also with
@@ -54,6 +57,8 @@ class Settings:
         noise: Backend or Target of the noisy measures. Default: the one transpiled for.
         work_limit: Most operations for one measure of one stage. Sample counts that are not
             given shrink to fit, and a measure that still does not fit is skipped.
+        input_states: What the state check starts the circuits from. "random" is for a pass that
+            must be right on any input, and not only on |0…0⟩.
         model, x, meta_scale, task: Arguments of `SculptureBinding`, for `init_method="sculpture"`.
     """
 
@@ -72,8 +77,10 @@ class Settings:
     work_limit: float = 2e10
     model: Sculpture | FilePath | None = None
     x: ArrayLike | None = None
-    meta_scale: float = 1.0
+    meta_scale: float | None = None
     task: ValuesLike | None = None
+    inputs: InputsLike | None = None
+    input_states: Literal["zero", "random"] = "zero"
 
     def __post_init__(self) -> None:
         for name, least in (("seed", 0), ("samples", 3), ("conditioning_samples", 1), ("pairs", 2)):
@@ -83,7 +90,9 @@ class Settings:
             check_count('bins, unless "auto",', self.bins)
         check_choice("approx", self.approx, APPROXIMATIONS)
         check_number("work_limit", self.work_limit, positive=True)
-        check_number("meta_scale", self.meta_scale)
+        if self.meta_scale is not None:
+            check_number("meta_scale", self.meta_scale)
+        check_choice("input_states", self.input_states, ("zero", "random"))
         if self.noise is not None and not isinstance(self.noise, BackendV2 | Target):
             raise InputError(f"noise must be a backend or a Target, not {self.noise!r}.")
         listed = isinstance(self.measures, list | tuple | set | frozenset)
@@ -92,8 +101,14 @@ class Settings:
         object.__setattr__(self, "measures", tuple(name for name in MEASURES if name in wanted))
         # A backend may hold credentials, and passes are pickled for other processes.
         object.__setattr__(self, "noise", getattr(self.noise, "target", self.noise))
-        if isinstance(self.wrt, Iterator):
-            object.__setattr__(self, "wrt", list(self.wrt))
+        for name in ("wrt", "inputs"):
+            if isinstance(getattr(self, name), Iterator):
+                object.__setattr__(self, name, list(getattr(self, name)))
+
+    def spelt_out(self, parameters: Sequence[Parameter]) -> Settings:
+        """Return these settings with `inputs` and short forms written as `wrt` and a mapping."""
+        wrt, distribution = read_roles(parameters, self.wrt, self.inputs, self.distribution)
+        return dataclasses.replace(self, wrt=wrt, inputs=None, distribution=distribution)
 
 
 class SettingKeywords(TypedDict, total=False):
@@ -114,8 +129,10 @@ class SettingKeywords(TypedDict, total=False):
     work_limit: float
     model: Sculpture | FilePath | None
     x: ArrayLike | None
-    meta_scale: float
+    meta_scale: float | None
     task: ValuesLike | None
+    inputs: InputsLike | None
+    input_states: Literal["zero", "random"]
 
 
 class AnalysisKeywords(SettingKeywords, total=False):

@@ -17,7 +17,7 @@ from ..measures import CONDITIONING, EXPRESSIBILITY, GRADIENT_VARIANCE, Measure
 from ..report import skipping
 from ..typing import ObservableLayout, ValuesLike, VarianceMethod
 from .options import SettingKeywords, current_settings
-from .wires import hidden_layout, logical_wires, refuse_hidden_layout
+from .wires import input_wires, logical_wires, on_logical_qubits
 
 
 class PassKeywords(SettingKeywords, total=False):
@@ -53,18 +53,20 @@ class _MeasurePass(AnalysisPass, metaclass=NeverEqual):
         key = f"fsmetric_{name}"
         properties[key] = None
         with skipping(skipped, name):
-            hidden = hidden_layout(dag, properties)
-            refuse_hidden_layout(hidden, self.measure, options)
-            program = lower(dag_to_circuit(dag), logical_wires=logical_wires(dag, properties))
+            wires = logical_wires(dag, properties)
+            if inputs := input_wires():
+                if "observable" in options and options.get("observable_layout") is None:
+                    given = options["observable"]
+                    options["observable"] = on_logical_qubits(given, len(wires), inputs)
+                wires = [wires[wire] for wire in inputs]
+            program = lower(dag_to_circuit(dag), logical_wires=wires)
             properties[key] = self.measure.evaluate(program, options, self.work_limit)
 
     def __call__(
         self, circuit: QuantumCircuit, property_set: PropertySet | None = None
     ) -> QuantumCircuit:
-        """Measure a circuit, through its layout if it is already transpiled."""
+        """Measure a circuit, and return it with the layout that a PassManager would drop."""
         known = PropertySet()
-        if circuit.layout is not None:
-            circuit.layout.write_into_property_set(known)
         super().__call__(circuit, known)
         if property_set is not None:
             property_set.update(known)

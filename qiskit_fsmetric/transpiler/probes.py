@@ -6,19 +6,18 @@ from dataclasses import replace
 
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
+from qiskit.exceptions import QiskitError
 from qiskit.passmanager import PropertySet
 from qiskit.transpiler import AnalysisPass, PassManager
 from qiskit.transpiler.basepasses import BasePass
 
-from .._compat import INPUT_LAYOUT, run_on_dag
-from .._ir import final_wires
-from ..errors import UnsupportedCircuitError
+from .._compat import run_on_dag
 from ..report import METADATA_KEY
 from .declaration import REWRITE
 from .options import Settings
 from .recorder import Recorder
 from .snapshot import Origin, Snapshot
-from .wires import all_wires, hidden_layout
+from .wires import all_wires, input_wires
 
 _RECORDER = "fsmetric_recorder"
 
@@ -42,10 +41,7 @@ class Probe(AnalysisPass):
         )
         rewrite = properties[REWRITE]
         if properties[_RECORDER] is None:
-            origin = replace(self.origin, hidden_layout=hidden_layout(dag, properties))
-            if INPUT_LAYOUT in properties:
-                with contextlib.suppress(UnsupportedCircuitError):
-                    origin = replace(self.origin, input_wires=final_wires(properties[INPUT_LAYOUT]))
+            origin = replace(self.origin, input_wires=input_wires())
             properties[_RECORDER] = Recorder(self.settings, origin, snapshot, rewrite)
         recorder = properties[_RECORDER]
         recorder.record(self.stage, snapshot, rewrite)
@@ -75,7 +71,7 @@ class SchedulingProbe(AnalysisPass):
     def run(self, dag: DAGCircuit) -> None:
         properties = PropertySet(self.property_set)
         # If scheduling fails, the real stage is about to say why.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(QiskitError):
             scheduled, _ = run_on_dag(self.probed_scheduling, copy.deepcopy(dag), properties)
             dag.metadata = {**dag.metadata, METADATA_KEY: scheduled.metadata[METADATA_KEY]}
 

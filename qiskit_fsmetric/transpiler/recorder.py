@@ -32,7 +32,7 @@ from .declaration import Rewrite
 from .options import Settings, with_named_parameters
 from .snapshot import Origin, Snapshot
 from .start import measure_start, sculpted_rows, starting_row
-from .wires import on_logical_qubits, refuse_hidden_layout
+from .wires import on_logical_qubits
 
 CHECK_SAMPLES = 3
 
@@ -82,10 +82,13 @@ class Recorder:
     def record(self, name: str, snapshot: Snapshot, rewrite: Rewrite | None) -> None:
         """Add a stage, or replace it if it was recorded before."""
         problems: dict[str, Skip] = {}
-        if not self.stages and name != "logical":
-            # A stage that was not probed may have removed Parameters that the settings name.
-            with suppress(InputError):
-                self._parameters = tuple(with_named_parameters(snapshot.circuit, self._settings))
+        if not self.stages:
+            with suppress(InputError):  # The measures then give the reason.
+                if name != "logical":
+                    # A stage that was not probed may have removed Parameters that settings name.
+                    named = with_named_parameters(snapshot.circuit, self._settings)
+                    self._parameters = tuple(named)
+                self._settings = self._settings.spelt_out(self._parameters)
         if rewrite is not None and rewrite is not self._rewrite:
             with skipping(problems, "sculpting"):
                 self._follow(name, rewrite)
@@ -234,7 +237,6 @@ class Recorder:
         measure = MEASURES.get(name, GRADIENT_VARIANCE)  # The start holds a gradient.
         options = measure.options(self._settings)
         require_parameters(program)
-        refuse_hidden_layout(self._origin.hidden_layout, measure, options)
         if name == "start":
             if self._start_row is None:
                 self._start_row = starting_row(self._parameters, self._settings)

@@ -15,8 +15,7 @@ from qiskit.transpiler import TransformationPass
 from qiskit.transpiler.passes import RemoveBarriers, RemoveDiagonalGatesBeforeMeasure
 
 from .._compat import NeverEqual
-from .._ir import require_names
-from .._util.checks import check_number
+from .._ir import lower, require_names
 from .._util.seeds import resolve_seed
 from ..errors import InputError
 from ..typing import ValuesLike
@@ -54,7 +53,7 @@ class SculptureBinding(_BindingPass):
     Args:
         model_or_path: A fitted Sculpture, or its checkpoint.
         x: One row of raw features.
-        meta_scale: λ.
+        meta_scale: λ. The default is the one that the model was fitted for.
         task: Values for the weights θ, which bind the circuit fully.
     """
 
@@ -63,7 +62,7 @@ class SculptureBinding(_BindingPass):
         model_or_path: Sculpture | FilePath,
         x: ArrayLike,
         *,
-        meta_scale: float = 1.0,
+        meta_scale: float | None = None,
         task: ValuesLike | None = None,
     ) -> None:
         super().__init__()
@@ -71,7 +70,7 @@ class SculptureBinding(_BindingPass):
         angles = model.transform(x)
         if angles.size != len(model.inputs):
             raise InputError(f"x must be one row of features, but has the shape {angles.shape}.")
-        offsets = check_number("meta_scale", meta_scale) * model.predict(x)
+        offsets = model.values(x, meta_scale=meta_scale)[..., model.split.weight_columns]
         self._circuit = model.circuit
         self._binding = Rewrite(
             "sculpture",
@@ -96,6 +95,14 @@ class SculptCentering(_BindingPass):
         super().__init__()
         self._initial_point = initial_point
         self._seed = resolve_seed(seed)
+
+    @staticmethod
+    def require_limits(circuit: QuantumCircuit) -> None:
+        """Refuse a circuit that is too large to sculpt, before a report is spent on it."""
+        from ..sculpture import sculpting_metric
+
+        if circuit.num_parameters:
+            sculpting_metric(lower(circuit))
 
     def binding(self, circuit: QuantumCircuit) -> Rewrite:
         from ..sculpture import sculpt

@@ -13,13 +13,11 @@ class Origin:
     """What a DAG does not know about the run that it is part of.
 
     `input_wires` says where the logical qubits are, if the input circuit is already laid out.
-    `hidden_layout` says why it seems to be, where its layout cannot be seen.
     """
 
     target: Target | None
     device_name: str | None = None
     input_wires: tuple[int, ...] | None = None
-    hidden_layout: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,15 @@
 """Where qubits are between two stages. (Not between choosing a layout and applying it.)"""
 
+import inspect
+
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
+from qiskit.passmanager.base_passmanager import _run_workflow
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import TranspileLayout
 
-from .._ir import hermitian_observable
-from .._util.limits import MAX_QUBITS
+from .._ir import final_wires, hermitian_observable
 from ..errors import InputError, UnsupportedCircuitError
-from ..measures import Measure, Options
 from ..typing import ObservableLike
 
 
@@ -26,23 +27,19 @@ def logical_wires(dag: DAGCircuit, property_set: PropertySet) -> list[int]:
     return all_wires(dag, property_set)[: property_set["num_input_qubits"]]
 
 
-def hidden_layout(dag: DAGCircuit, property_set: PropertySet) -> str | None:
-    """Describe a device-wide, mostly idle circuit without a layout: it was transpiled earlier."""
-    if dag.num_qubits() <= MAX_QUBITS or property_set["layout"] is not None:
-        return None
-    idle = set(dag.idle_wires(ignore=["barrier", "delay"])).intersection(dag.qubits)
-    if 2 * len(idle) <= dag.num_qubits():
-        return None
-    return (
-        f"{len(idle)} of {dag.num_qubits()} qubits are idle, as in a transpiled circuit, whose "
-        "layout Qiskit hides from passes. Give the circuit to analyze or to the measure itself."
-    )
+def input_layout() -> TranspileLayout | None:
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not _run_workflow.__code__:
+        frame = frame.f_back
+    return None if frame is None else frame.f_locals["program"].layout
 
 
-def refuse_hidden_layout(hidden: str | None, measure: Measure, options: Options) -> None:
-    """Refuse a measure that would take the wires of such a circuit for its logical qubits."""
-    if hidden and measure.needs_layout(options):
-        raise UnsupportedCircuitError(hidden)
+def input_wires() -> tuple[int, ...] | None:
+    """Return where the input circuit of this run holds its logical qubits, if it is transpiled."""
+    try:
+        return final_wires(input_layout())
+    except UnsupportedCircuitError:  # OpenQASM on physical qubits: those are all that it has.
+        return None
 
 
 def on_logical_qubits(

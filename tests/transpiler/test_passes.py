@@ -59,11 +59,3 @@ def test_passes_skip_what_they_cannot_measure():
 def test_misspelt_option():
     with pytest.raises(fsm.InputError, match="Did you mean 'pairs'"):
         fsm.ExpressibilityAnalysis(pair=10)
-
-
-def test_a_hidden_layout_is_not_mistaken_for_idle_logical_qubits(fez):
-    isa = transpile(fsm.ansatz.hea_ring(3, 1), fez, seed_transpiler=0)
-    manager = PassManager([fsm.ExpressibilityAnalysis(), fsm.FSMetricAnalysis()])
-    manager.run(isa)
-    assert "layout" in manager.property_set["fsmetric_skipped"]["expressibility"]
-    assert manager.property_set["fsmetric_conditioning"].rank == 6

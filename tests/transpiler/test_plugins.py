@@ -144,11 +144,3 @@ def test_a_plain_transpile_loads_only_the_plugin_module():
         "qiskit_fsmetric.transpiler",
         "qiskit_fsmetric.transpiler.plugins",
     }
-
-
-def test_a_hidden_layout_skips_what_it_would_falsify():
-    isa = transpile(RING, device(FakeFez), seed_transpiler=0)
-    final = fsm.Report.from_circuit(transpile(isa, device(FakeFez), **fsm.ALL_STAGES)).final
-    assert "layout" in final.skipped["expressibility"]
-    assert final.gradient_variance is None
-    assert final.conditioning.rank == RING.num_parameters
