@@ -81,4 +81,4 @@ def test_pairs_are_one_observable_and_a_list_of_them_is_many():
     for observables, expected in ((pairs, [total]), ([pairs, "IZ"], [total, separate[0]])):
         layer = fsm.CircuitLayer(plain(), None, observables, initial_weights=weights)
         np.testing.assert_allclose(layer().detach(), expected)
-    assert fsm.minimize(plain(), pairs, steps=100, seed=0).value < -2
+    assert fsm.minimize(plain(), pairs, steps=100, seed=0).fun < -2
