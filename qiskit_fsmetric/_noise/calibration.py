@@ -4,7 +4,7 @@ import math
 
 from qiskit.transpiler import Target
 
-from .._ir import Step, unsupported_step
+from .._ir import Step, non_gate_kind, unsupported_step
 from ..errors import UnsupportedCircuitError
 from .decay import Decay, Fidelities, depolarising, misreading, relaxing
 
@@ -40,7 +40,7 @@ class Calibration:
 
     def gate_parts(self, name: str, wires: tuple[int, ...]) -> list[Decay]:
         """Relaxation for the gate's duration, after the depolarising that makes up its error."""
-        seconds = 0.0 if name.startswith("reset") else self.duration(name, wires)
+        seconds = 0.0 if non_gate_kind(name) == "reset" else self.duration(name, wires)
         relaxation = [self.idle(wire, seconds) for wire in wires]
         # Depolarising is its own average, so the two errors compare as mean Pauli fidelities.
         trace = math.prod(sum(part.fidelities) for part in relaxation)

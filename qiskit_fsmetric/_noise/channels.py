@@ -8,7 +8,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
 from qiskit.transpiler import Target
 
-from .._ir import Step, X, Y, Z, acts_on_qubits, non_gate_kind, steps_of
+from .._ir import Step, X, Y, Z, acts_on_qubits, is_measurement, steps_of, without_boxes
 from ..errors import InputError, UnsupportedCircuitError
 from ..typing import NoiseLike
 from .decay import Decay, Fidelities
@@ -41,6 +41,7 @@ def circuit_channels(
     Values at given angles need `relaxation`: a gate's error is then split into relaxation and the
     rest, and channels drift unless the source is twirled.
     """
+    circuit = without_boxes(circuit)
     steps = steps_of(circuit)
     if fault := source.model.fault(steps, circuit.num_qubits):
         raise InputError(
@@ -93,7 +94,7 @@ def _idle_channels(
 
 
 def _readout_channels(num_wires: int, steps: list[Step], source: NoiseSource) -> list[Channel]:
-    names = {wires[0]: name for name, wires in steps if non_gate_kind(name) == "measure"}
+    names = {wires[0]: name for name, wires in steps if is_measurement(name)}
     channels = []
     for wire in range(num_wires):
         decay = source.misreading(wire, names.get(wire, "measure"))

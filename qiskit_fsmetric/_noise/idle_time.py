@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from .._ir import Step, acts_on_qubits, non_gate_kind
+from .._ir import Step, acts_on_qubits, is_measurement
 
 
 def idle_times(
@@ -17,7 +17,7 @@ def idle_times(
     tick = dt or 1e-12
     lengths = [round(duration / tick) for duration in durations]
     starts, padded = _lead_times(steps, lengths)
-    if not padded and any(non_gate_kind(step.name) == "measure" for step in steps):
+    if not padded and any(is_measurement(step.name) for step in steps):
         # Unless its delays already fix the timing, measuring a circuit must not move its gates.
         lengths = _without_measurement(steps, lengths)
         starts, _ = _lead_times(steps, lengths)
@@ -26,7 +26,7 @@ def idle_times(
     free_from: dict[int, int] = {}
     waits = []
     for index, (name, wires) in enumerate(steps):
-        if non_gate_kind(name) == "measure":
+        if is_measurement(name):
             measured.setdefault(wires[0], starts[index])
         elif acts_on_qubits(name):
             for wire in wires:
@@ -59,7 +59,7 @@ def _without_measurement(steps: list[Step], lengths: list[int]) -> list[int]:
     measured = set()
     kept = []
     for (name, wires), length in zip(steps, lengths, strict=True):
-        if non_gate_kind(name) == "measure":
+        if is_measurement(name):
             measured.add(wires[0])
         kept.append(0 if wires and wires[0] in measured else length)
     return kept

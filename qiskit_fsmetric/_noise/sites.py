@@ -90,6 +90,7 @@ def lower_with_noise(
         else (source, None, None)
     )
     lowering = Lowering(circuit, parameters)
+    circuit = lowering.circuit
     exact = exact or any(channel.drift for channel in channels)
     frame = lowering.frame = NoisyFrame(circuit.num_qubits, exact)
     waiting = by_instruction(channels)

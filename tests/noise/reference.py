@@ -93,10 +93,11 @@ def noisy_values(circuit, observable, target, rows):
 
 
 def noisy_states(circuit, target, rows):
-    """The density matrices of the logical qubits."""
-    noisy = with_channels(circuit, target)
-    noisy.save_density_matrix(circuit.layout.final_index_layout())
-    return _run(noisy, rows, "density_matrix")
+    """The density matrices of the logical qubits, with relaxation."""
+    logical = circuit.layout.final_index_layout()
+    return scheduled_aer(
+        circuit, target, rows, lambda each: each.save_density_matrix(logical, label="saved")
+    )
 
 
 def aer_model(target):

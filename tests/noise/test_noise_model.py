@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, transpile
-from qiskit.circuit import Parameter
+from qiskit.circuit import Instruction, Parameter
 from qiskit.circuit.library import efficient_su2
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import InstructionProperties, QubitProperties, Target
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric._noise.channels import circuit_channels
-from qiskit_fsmetric._noise.source import noise_source
+from qiskit_fsmetric._noise import circuit_channels, lower_with_noise, noise_source
 from tests.noise.reference import line_device
 
 
@@ -104,3 +103,26 @@ def test_bad_noise_is_refused():
     waiting.delay(Parameter("t"), 0)
     with pytest.raises(fsm.FSMetricError, match="known length"):
         fsm.gradient_variance(waiting, noise=line_device(2))
+
+
+def test_gates_in_a_box_have_the_noise_that_they_have_outside():
+    target, boxed = line_device(4), QuantumCircuit(4)
+    boxed.x(3)
+    with boxed.box():
+        boxed.compose(ladder(), inplace=True)
+    plain = ladder()
+    plain.data.insert(0, boxed.data[0])
+    found, expected = (circuit_channels(c, noise_source(target)) for c in (boxed, plain))
+    assert found == expected
+    assert len(lower_with_noise(boxed, found)[1].channels) == len(found)
+
+
+def test_a_second_kind_of_measurement_has_its_own_error_and_ends_the_idling():
+    target, circuit = line_device(4), ladder()
+    second = Instruction("measure_2", 1, 1, [])
+    target.add_instruction(second, {(2,): InstructionProperties(2e-6, 0.2)})
+    circuit.add_register(ClassicalRegister(1))
+    circuit.append(second, [2], [0])
+    assert idling(circuit, target) == idling(ladder(), target)
+    readout = {c.wires: c for c in circuit_channels(circuit, noise_source(target))[-4:]}
+    assert readout[2,].fidelities[3] == pytest.approx(0.6)

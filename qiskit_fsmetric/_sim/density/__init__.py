@@ -1,1 +1,1 @@
-"""Mixed states of a few qubits."""
+"""Mixed states, as vectors of Pauli coefficients on a few wires at a time."""
