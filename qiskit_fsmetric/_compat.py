@@ -1,7 +1,7 @@
 """Every use of Qiskit's and the runtime's internals. tests/test_compat.py fails when one moves."""
 
-import math
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression
@@ -15,6 +15,9 @@ from qiskit.transpiler.basepasses import MetaPass
 from qiskit.transpiler.preset_passmanagers.clifford_t import clifford_t_pass_manager_legacy
 from qiskit.transpiler.preset_passmanagers.common import is_clifford_t_basis
 from qiskit.transpiler.preset_passmanagers.plugin import PassManagerStagePluginManager
+
+if TYPE_CHECKING:
+    from qiskit_ibm_runtime.options_models import EstimatorOptions, ZneOptions
 
 INPUT_LAYOUT = "fsmetric_input_layout"
 
@@ -70,11 +73,43 @@ def preset_stage(stage: str, config: PassManagerConfig, level: int | None) -> Pa
     return PassManagerStagePluginManager().get_passmanager_stage(stage, method, config, level)
 
 
-def twirled_shots(shots: int, randomizations: int | str, shots_each: int | str) -> int:
-    """The shots that the runtime's client sends for a twirled circuit."""
+def twirling_split(shots: int, options: "EstimatorOptions") -> tuple[int, int]:
+    """The randomizations of a circuit, and the shots of each, under finalised options."""
     from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots
+    from qiskit_ibm_runtime.executor_estimator.pec import calculate_pec_twirling_shots
 
-    return math.prod(calculate_twirling_shots(shots, randomizations, shots_each))
+    twirling, pec = options.twirling, options.resilience.pec_mitigation
+    if not (twirling.enable_gates or twirling.enable_measure):
+        return 1, shots
+    split = calculate_pec_twirling_shots if pec else calculate_twirling_shots
+    return split(shots, twirling.num_randomizations, twirling.shots_per_randomization)
+
+
+def noise_factors(zne: "ZneOptions") -> list[float]:
+    from qiskit_ibm_runtime.executor_estimator.utils import resolve_noise_factors
+
+    return resolve_noise_factors(zne)[0].tolist()
+
+
+def is_server_side(estimator: object) -> bool:
+    modules = (kind.__module__ for kind in type(estimator).__mro__)
+    return "qiskit_ibm_runtime.server_side.estimator" in modules
+
+
+def without_unset(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of the server-side estimator that have a value."""
+    from qiskit_ibm_runtime.options.utils import remove_dict_unset_values, remove_empty_dict
+
+    remove_dict_unset_values(options)
+    remove_empty_dict(options)
+    return options
+
+
+def http_status(error: BaseException | None) -> int | None:
+    """The status behind one of the runtime's errors, which hide the error that they wrap."""
+    while error is not None and not hasattr(error, "status_code"):
+        error = error.__context__
+    return getattr(error, "status_code", None)
 
 
 def fold_rzz(pub: EstimatorPub, backend: BackendV2) -> EstimatorPub:

@@ -55,7 +55,7 @@ def reference_jacobian(circuit, observables, row, step=1e-6):
 class Service:
     """Keeps jobs by id and tag. `faults` maps a job's number to what goes wrong with it."""
 
-    def __init__(self, faults=None, usage=0.0):
+    def __init__(self, faults=None, usage=2.0):
         self.submitted = []
         self.faults = faults or {}
         self.usage = usage
@@ -64,7 +64,13 @@ class Service:
     def job(self, job_id):
         return next(job for job in self.submitted if job.job_id() == job_id)
 
-    def jobs(self, job_tags):
+    def active_instance(self):
+        return "open"
+
+    def instances(self):
+        return []
+
+    def jobs(self, job_tags, instance):
         return [job for job in self.submitted if set(job_tags) <= set(job.tags)]
 
 
@@ -76,8 +82,8 @@ class Job:
     def job_id(self):
         return f"job{self.number}"
 
-    def usage(self):
-        return self.service.usage
+    def metrics(self):
+        return {"usage": {"status": "complete", "qpu_charge_time_seconds": self.service.usage}}
 
     def status(self):
         return self.service.faults.get(self.number, "DONE")

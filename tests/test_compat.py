@@ -1,6 +1,9 @@
 """Each test fails when an internal of Qiskit or the runtime that we rely on moves."""
 
+import math
+
 import numpy as np
+import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
 from qiskit.converters import circuit_to_dag
@@ -8,8 +11,10 @@ from qiskit.passmanager import PropertySet
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit.transpiler import AnalysisPass, PassManager, PassManagerConfig
 from qiskit.transpiler.passes import Size
+from qiskit_ibm_runtime import EstimatorOptions, EstimatorV2
 
 from qiskit_fsmetric import _compat
+from qiskit_fsmetric._billing import billed_shots
 
 
 def test_an_expression_is_read_in_postfix_order():
@@ -52,8 +57,14 @@ def test_clifford_t_has_stages_of_its_own():
     assert all(isinstance(stage, PassManager) for stage in stages)
 
 
-def test_twirling_rounds_shots_up():
-    assert _compat.twirled_shots(100, "auto", "auto") == 128
+@pytest.mark.parametrize("shots", [1, 64, 100, 2048, 2049, 5000, 10**6 + 1])
+def test_the_cost_model_rounds_shots_as_the_default_twirling_does(shots):
+    options = EstimatorV2(GenericBackendV2(2)).finalize_options()
+    assert math.prod(_compat.twirling_split(shots, options)) == billed_shots(shots)
+
+
+def test_default_noise_factors():
+    assert _compat.noise_factors(EstimatorOptions().resilience.zne) == [1, 3, 5]
 
 
 def test_rzz_is_folded():

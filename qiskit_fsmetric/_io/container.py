@@ -19,7 +19,8 @@ from ..typing import FilePath
 from .files import write_atomically
 from .qpy import read_qpy
 
-FORMAT_VERSION = 1
+# The version that each kind is written in, where it is above 1. All earlier ones are read.
+FORMAT_VERSIONS = {"run": 2, "run-state": 2, "job": 2}
 
 Arrays = dict[str, np.ndarray]
 Header = dict[str, Any]
@@ -34,7 +35,7 @@ def write_container(
     stored = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     metadata = {
         "format": f"qiskit_fsmetric.{kind}",
-        "format_version": str(FORMAT_VERSION),
+        "format_version": str(FORMAT_VERSIONS.get(kind, 1)),
         "header": text,
         "sha256": _checksum(text, stored),
     }
@@ -100,11 +101,11 @@ def _check_format(path: FilePath, metadata: Mapping[str, str], kind: str) -> Non
         raise CheckpointError(f"{path} is a safetensors file, but not one of this package.")
     if found != kind:
         raise CheckpointError(f"{path} holds a {found!r} checkpoint; expected {kind!r}.")
-    version = metadata.get("format_version")
-    if version != str(FORMAT_VERSION):
+    version, newest = metadata.get("format_version"), FORMAT_VERSIONS.get(kind, 1)
+    if version not in map(str, range(1, newest + 1)):
         raise CheckpointError(
-            f"{path} has format version {version!r}, and this release reads version "
-            f"{FORMAT_VERSION}. Upgrade qiskit-fsmetric to read a newer file."
+            f"{path} has format version {version!r}, and this release reads up to version "
+            f"{newest}. Upgrade qiskit-fsmetric to read a newer file."
         )
 
 

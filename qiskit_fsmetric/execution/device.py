@@ -6,20 +6,21 @@ import contextlib
 import math
 import numbers
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from qiskit import QuantumCircuit, transpile
 from qiskit.primitives import BackendEstimatorV2, BaseEstimatorV1, BaseEstimatorV2, BasePrimitiveJob
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.providers import BackendV2
+from qiskit.quantum_info import SparsePauliOp
 
 from .._billing import repetition_delay
-from .._compat import twirled_shots
 from .._util.checks import check_count
 from ..errors import InputError
 from ..typing import BackendLike
 from .estimator import ExactEstimator
 from .fake_backends import TrimmedBackend, used_wires
+from .mitigation import Overhead, chosen_options, options_in_format_1, overhead, runtime_client
+from .placement import place
 
 DEFAULT_SHOTS = 4096
 FAKE_MODULES = ("qiskit.providers.fake_provider", "qiskit_ibm_runtime.fake_provider")
@@ -31,12 +32,6 @@ SIMULATOR_MODULES = (
 )
 
 
-class ShotOverhead(NamedTuple):
-    shots_per_circuit: int
-    copies_per_circuit: int
-    extra_circuits_per_job: int
-
-
 class Device:
     """Resolves `estimator=`, `backend=` and `shots=` into one place to send PUBs.
 
@@ -44,6 +39,8 @@ class Device:
         exact: The engine can take the estimator's place.
         paid: Jobs go to hardware, or to something that is not known to be a simulator.
         service: Where a job can be found again, or None.
+        mode: The estimator's Session or Batch, or None.
+        measured_qubits: The bits that come back from each shot of IBM's estimator, or 0.
     """
 
     def __init__(
@@ -66,7 +63,9 @@ class Device:
             local or self.backend is None or _comes_from(self.backend, SIMULATOR_MODULES)
         )
         self._own_simulator &= not self.paid
-        self._is_runtime_client = hasattr(estimator, "finalize_options")
+        self.mode = getattr(estimator, "mode", None)
+        self._is_runtime = runtime_client(estimator) is not None
+        self.measured_qubits = self.backend.num_qubits if self._is_runtime and self.paid else 0
         self._trimmed: dict[frozenset[int], TrimmedBackend] = {}
 
     def __deepcopy__(self, memo: object) -> Device:
@@ -86,8 +85,7 @@ class Device:
             return False
         from qiskit_ibm_runtime import Batch, Session
 
-        mode = getattr(self.estimator, "mode", None)
-        return isinstance(mode, Session) and not isinstance(mode, Batch)
+        return isinstance(self.mode, Session) and not isinstance(self.mode, Batch)
 
     @property
     def shots(self) -> int:
@@ -103,49 +101,47 @@ class Device:
         execution = getattr(getattr(self.estimator, "options", None), "execution", None)
         return _positive(execution, "rep_delay") or repetition_delay(self.backend)
 
-    def overhead(self) -> ShotOverhead:
-        """What the estimator's twirling and mitigation add."""
-        if not self._is_runtime_client:
-            return ShotOverhead(self.shots, 1, 0)
-        options = self.estimator.finalize_options()
-        resilience, twirling = options.resilience, options.twirling
-        shots, copies = self.shots, 1
-        if twirling.enable_gates or twirling.enable_measure:
-            split = twirling.num_randomizations, twirling.shots_per_randomization
-            shots = twirled_shots(shots, *split)
-        if resilience.zne_mitigation:
-            factors = resilience.zne.noise_factors
-            copies = 3 if factors == "auto" else len(factors)
-        if resilience.pec_mitigation:
-            if resilience.pec.max_overhead is None:
-                raise InputError("Set resilience.pec.max_overhead, or the cost has no bound.")
-            copies = math.ceil(resilience.pec.max_overhead)
-        return ShotOverhead(shots, copies, int(bool(resilience.measure_mitigation)))
+    def overhead(self, shots: int | None = None) -> Overhead:
+        """What the estimator's twirling and mitigation make of a circuit with so many shots."""
+        client, shots = runtime_client(self.estimator), shots or self.shots
+        return Overhead(shots) if client is None else overhead(client, shots)
 
-    def settings(self) -> list[object]:
-        """What makes one result differ from another for the same PUB. Holds no credentials."""
-        mitigation = None
-        if self._is_runtime_client:
-            mitigation = self.estimator.finalize_options().model_dump_json(
-                include={"twirling", "dynamical_decoupling", "resilience"},
-                exclude={"resilience": {"layer_noise_model"}},
-            )
-        return [type(self.estimator).__name__, self.name, self.exact, self.shots, mitigation]
+    def settings(self) -> dict[str, object]:
+        """What the user chose that changes a result. Holds no credentials, and no defaults."""
+        estimator: object = None if self._own_simulator else type(self.estimator).__name__
+        if (client := runtime_client(self.estimator)) is not None:
+            estimator = chosen_options(client)
+        return {"backend": self.name, "estimator": estimator, "shots": self.exact or self.shots}
 
-    def submit(self, pubs: Sequence[EstimatorPub], tag: str, seed: int) -> BasePrimitiveJob:
-        """Start a job. `seed` makes the shots of a simulator that we chose repeatable."""
-        estimator = self.estimator
+    def settings_in_format_1(self) -> list[object]:
+        """What runs of format 1 hashed in place of `settings`."""
+        is_client = runtime_client(self.estimator) is self.estimator
+        options = options_in_format_1(self.estimator) if is_client else None
+        return [type(self.estimator).__name__, self.name, self.exact, self.shots, options]
+
+    def submit(
+        self,
+        pubs: Sequence[EstimatorPub],
+        tag: str,
+        seed: int,
+        shots: int | None = None,
+        limit: int | None = None,
+    ) -> BasePrimitiveJob:
+        """Start a job, which the service ends after `limit` seconds of QPU time.
+
+        `seed` makes the shots of a simulator that we chose repeatable.
+        """
+        estimator, shots = self.estimator, shots or self._shots
         if self._own_simulator and isinstance(estimator, ExactEstimator):
-            return ExactEstimator(shots=self._shots, seed=seed).run(pubs)
+            return ExactEstimator(shots=shots, seed=seed).run(pubs)
         if self._own_simulator and isinstance(estimator, BackendEstimatorV2):
             estimator = BackendEstimatorV2(
                 backend=self._simulator_for(pubs), options={"seed_simulator": seed}
             )
-        with _tagged(estimator, tag):
-            if self._shots is None:
-                return estimator.run(pubs)
-            # Estimators take ceil(1 / precision²) shots, which rounding could raise by one.
-            return estimator.run(pubs, precision=(1 + 1e-12) / math.sqrt(self._shots))
+        # Estimators take ceil(1 / precision²) shots, which rounding could raise by one.
+        precision = {} if shots is None else {"precision": (1 + 1e-12) / math.sqrt(shots)}
+        with _as_runtime_job(estimator, tag, limit if self.paid else None):
+            return estimator.run(pubs, **precision)
 
     def _simulator_for(self, pubs: Sequence[EstimatorPub]) -> BackendV2:
         if not _comes_from(self.backend, FAKE_MODULES):
@@ -155,9 +151,13 @@ class Device:
             self._trimmed[wires] = TrimmedBackend(self.backend, wires)
         return self._trimmed[wires]
 
-    def transpile(self, circuit: QuantumCircuit, seed: int) -> QuantumCircuit:
-        """Return the circuit in the backend's instruction set."""
-        if self._is_runtime_client and self.backend.coupling_map is None:
+    def transpile(
+        self, circuit: QuantumCircuit, observables: Sequence[SparsePauliOp], seed: int
+    ) -> QuantumCircuit:
+        """Return the circuit in the backend's instruction set, placed for these observables."""
+        if self.backend.coupling_map is not None:
+            return place(circuit, observables, self.backend, seed)
+        if self._is_runtime:
             # Aer knows every gate, but the runtime's client only those of IBM's devices.
             return transpile(circuit, basis_gates=["rz", "sx", "x", "cz"], seed_transpiler=seed)
         return transpile(circuit, self.backend, seed_transpiler=seed)
@@ -208,15 +208,22 @@ def _positive(owner: object, name: str) -> float | None:
 
 
 @contextlib.contextmanager
-def _tagged(estimator: BaseEstimatorV2, tag: str) -> Iterator[None]:
-    """Add a tag by which the job can be found if we die before we learn its id."""
-    environment = getattr(getattr(estimator, "options", None), "environment", None)
-    if environment is None:
+def _as_runtime_job(estimator: BaseEstimatorV2, tag: str, limit: int | None) -> Iterator[None]:
+    """Add a tag, by which the job is found if we die before we learn its id, and a time limit."""
+    options = getattr(estimator, "options", None)
+    if options is None or not hasattr(options, "environment"):
         yield
         return
-    users_tags = environment.job_tags
-    environment.job_tags = [*(users_tags or ()), tag]
+    from qiskit_ibm_runtime.exceptions import IBMInputValueError
+
+    users_tags, users_limit = options.environment.job_tags, options.max_execution_time
+    own = [_positive(owner, "max_execution_time") for owner in (options, options.environment)]
+    options.environment.job_tags = [*(users_tags or ()), tag]
+    if limit is not None:
+        options.max_execution_time = int(min(filter(None, [limit, *own])))
     try:
         yield
+    except IBMInputValueError as error:
+        raise InputError(f"The estimator refused the job: {error.message}") from error
     finally:
-        environment.job_tags = users_tags
+        options.environment.job_tags, options.max_execution_time = users_tags, users_limit

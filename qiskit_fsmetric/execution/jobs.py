@@ -1,65 +1,86 @@
-"""Buying expectation values: each job once, within the limits and the budget."""
+"""Buying expectation values: each job once, and within the budget."""
 
 import contextlib
+import itertools
+import math
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass
 from time import monotonic
-from typing import NamedTuple
 
 import numpy as np
 from qiskit.primitives import BasePrimitiveJob
+from qiskit.primitives.containers.estimator_pub import EstimatorPub
+from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_fixed
 
-from .._billing import JOB_OVERHEAD_SECONDS, MAX_JOB_SHOTS
 from ..cost import Cost, duration
-from ..errors import BudgetError, FSMetricError, JobError, LimitError
+from ..errors import BudgetError, FSMetricError, InputError, JobError
 from .device import Device
 from .experiment import Experiment
-from .records import JobRecord, read_job_records, record_path
+from .ledger import Ledger
+from .packing import MAX_JOB_SECONDS, Part, Request as Request, fill_jobs, match_records
+from .records import JobRecord, next_record_path, read_job_records
+from .run_directory import RunDirectory
+from .service import Usage, find_job, read_usage, within_rate_limit
 
-MAX_JOB_SECONDS = 3 * 3600.0
+_READS_OF_A_RESULT = 3
 
 
-class Request(NamedTuple):
-    experiment: Experiment
-    angles: np.ndarray
+@dataclass
+class _Order:
+    """One job of a call. It has a `cost` if it is yet to be bought, and a `job` while it runs."""
 
-
-class Part(NamedTuple):
-    """Some rows of the request with this index."""
-
-    request: int
-    rows: slice
+    record: JobRecord
+    parts: list[Part]
+    cost: Cost | None = None
+    job: BasePrimitiveJob | None = None
 
 
 class Jobs:
     """Answers requests from the records where it can, and from the device where it must.
 
     Attributes:
+        budget: QPU seconds for everything that the run's directory records.
+        shots: For each circuit of the coming calls, where they are not to be the device's.
         count: Jobs that this run has used, whether bought now or earlier.
-        spent: Their QPU seconds.
         used: The tags of the recorded ones. No result serves twice in a run.
+        stds: The standard errors of the values that the last call returned.
     """
 
-    def __init__(self, device: Device, directory: Path | None, budget: float, seed: int) -> None:
+    def __init__(
+        self, device: Device, directory: RunDirectory | None, budget: float, seed: int
+    ) -> None:
         self._device = device
         self._directory = directory
-        self._budget = budget
         self._seed = seed
-        self._records = [] if directory is None else read_job_records(directory)
+        self._ledger = Ledger(device, directory and directory.path)
+        self._records = [] if directory is None else read_job_records(directory.path)
         self._announced = False
         self._last_result: float | None = None
+        self.budget = budget
+        self.shots: int | None = None
         self.count = 0
-        self.spent = 0.0
         self.used: set[str] = set()
+        self.stds: list[np.ndarray] = []
+
+    def spent(self) -> float:
+        """Return the QPU seconds so far, across restarts, as the service last reported them."""
+        return self._ledger.spent()
 
     def cost(self, sizes: Sequence[tuple[Experiment, int]]) -> Cost:
         """Return the cost of one call of `estimate` with so many rows of each experiment."""
-        return sum((cost for _, cost in self._split(sizes)), Cost())
+        parts = [Part(index, 0, rows) for index, (_, rows) in enumerate(sizes) if rows]
+        jobs = fill_jobs(parts, [experiment for experiment, _ in sizes], self._device, self.shots)
+        return sum((cost for _, cost in jobs), Cost())
 
     def announce(self, cost: Cost, subject: str) -> None:
         """State a cost on standard error, or refuse it if it is over the budget."""
-        self._require_budget(cost, subject, spent=0.0)
+        if cost.seconds > self.budget:
+            raise BudgetError(
+                f"{subject} needs {cost}, but the budget is {duration(self.budget)}. "
+                "Use fewer steps or shots, or SPSA, or raise budget= (in seconds).",
+                cost,
+            )
         self._announced = True
         if self._device.backend is None or self._device.exact:
             return
@@ -67,179 +88,226 @@ class Jobs:
         if not self._device.paid:
             text += " (simulated, so free)"
         if self._directory is not None:
-            text += f". Records: {self._shown_directory}"
+            text += f". Records: {self._directory}"
         if self._records:
             text += f" ({len(self._records)} jobs from before, reused where they match)"
         print(f"{text}.", file=sys.stderr)
 
     def estimate(self, requests: Sequence[Request]) -> list[np.ndarray]:
         """Return the values, (rows, observables), of each experiment at its rows of angles."""
-        jobs = self._split([(experiment, len(angles)) for experiment, angles in requests])
-        contents = [
-            [requests[k]._replace(angles=requests[k].angles[rows]) for k, rows in parts]
-            for parts, _ in jobs
-        ]
-        total = sum((cost for _, cost in jobs), Cost())
-        if not self._announced:
-            self.announce(total, "The first call")
-        records: list[JobRecord] = []
-        for content, (_, cost) in zip(contents, jobs, strict=True):
-            records.append(self._record_for(content, cost, taken=records))
-        if any(record.state == "submitting" for record in records):
-            lost = sum(record.seconds for record in self._records if record.state == "failed")
-            self._require_budget(total, "The next step", self.spent + lost)
-        # All jobs enter the queue before the first wait, so that a batch runs them together.
-        running = [
-            None if record.state == "done" else self._start(record, content, self.count + offset)
-            for offset, (record, content) in enumerate(zip(records, contents, strict=True))
-        ]
-        values: list[list[np.ndarray]] = [[] for _ in requests]
-        for record, job, (parts, _) in zip(records, running, jobs, strict=True):
-            if job is not None:
-                self._wait(record, job)
-            for part, evs in zip(parts, record.evs, strict=True):
-                values[part.request].append(evs)
-        self.count += len(records)
-        self.spent += sum(record.seconds for record in records)
-        self.used.update(record.tag for record in records if record.path is not None)
-        return [np.concatenate(pieces) for pieces in values]
+        with self._directory.calling() if self._directory else contextlib.nullcontext():
+            if not self._announced:
+                sizes = [(experiment, len(angles)) for experiment, angles in requests]
+                self.announce(self.cost(sizes), "The first call")
+            orders = self._orders(requests)
+            # All jobs enter the queue before the first wait, so that a batch runs them together.
+            self._buy(orders, requests)
+            self._wait_for_all(orders)
+        self.count += len(orders)
+        self.used.update(order.record.tag for order in orders if order.record.path is not None)
+        self.stds = _by_request(orders, "stds", len(requests))
+        return _by_request(orders, "evs", len(requests))
 
-    def _split(self, sizes: Sequence[tuple[Experiment, int]]) -> list[tuple[list[Part], Cost]]:
-        """Fill jobs one after another. Time follows IBM's guide to workload usage."""
-        shots, copies, extra = self._device.overhead()
-        jobs: list[tuple[list[Part], Cost]] = []
-        for index, (experiment, rows) in enumerate(sizes):
-            circuit = Cost(0, 1, shots, shots * experiment.shot_seconds)
-            row = circuit * (experiment.bases * copies)
-            start = 0
-            while start < rows:
-                if not jobs or self._room(jobs[-1][1], row, rows) < 1:
-                    jobs.append(([], Cost(1, 0, 0, JOB_OVERHEAD_SECONDS) + circuit * extra))
-                parts, cost = jobs[-1]
-                taken = self._room(cost, row, rows - start)
-                if taken < 1:
-                    raise LimitError(
-                        f"One set of angles needs {row.shots:,} shots, more than fit into a job "
-                        f"({MAX_JOB_SHOTS:,} shots, three hours). Use fewer shots or Pauli terms."
-                    )
-                jobs[-1] = ([*parts, Part(index, slice(start, start + taken))], cost + row * taken)
-                start += taken
-        return jobs
-
-    def _room(self, filled: Cost, row: Cost, wanted: int) -> int:
-        if self._device.backend is None:
-            return wanted
-        by_time = int((MAX_JOB_SECONDS - filled.seconds) / row.seconds)
-        return min(wanted, by_time, (MAX_JOB_SHOTS - filled.shots) // row.shots)
-
-    def _require_budget(self, cost: Cost, subject: str, spent: float) -> None:
-        if spent + cost.seconds > self._budget:
-            used = f", of which {duration(spent)} are used" if spent else ""
-            raise BudgetError(
-                f"{subject} needs {cost}, but the budget is {duration(self._budget)}{used}. "
-                "Use fewer steps or shots, or SPSA, or raise budget= (in seconds).",
-                cost,
+    def _orders(self, requests: Sequence[Request]) -> list[_Order]:
+        while True:
+            usable = (
+                record
+                for record in self._records
+                if record.state != "failed" and record.tag not in self.used
+                if record.shots == self.shots
             )
+            found, gaps = match_records(requests, usable)
+            orders = [_Order(record, parts, job=self._find(record)) for record, parts in found]
+            never_run = [o.record for o in orders if o.job is None and o.record.state != "done"]
+            if not never_run:
+                break
+            for record in never_run:
+                self._forget(record)
+        experiments = [experiment for experiment, _ in requests]
+        for parts, cost in fill_jobs(gaps, experiments, self._device, self.shots):
+            digests = [experiments[part.request].digest for part in parts]
+            angles = [requests[index].angles[start:stop] for index, start, stop in parts]
+            record = JobRecord(
+                self._device.name, digests, angles, cost.seconds, cost.seconds, shots=self.shots
+            )
+            orders.append(_Order(record, parts, cost))
+        return sorted(orders, key=lambda order: order.parts)
 
-    def _record_for(self, content: list[Request], cost: Cost, taken: list[JobRecord]) -> JobRecord:
-        digests = [experiment.digest for experiment, _ in content]
-        angles = [rows for _, rows in content]
-        for record in self._records:
-            if (
-                record.tag not in self.used
-                and record not in taken
-                and record.answers(digests, angles)
-            ):
-                return record
-        return JobRecord(self._device.name, digests, angles, cost.seconds)
+    def _find(self, record: JobRecord) -> BasePrimitiveJob | None:
+        """The job of an unfinished record, or None if it never reached the service."""
+        if record.state == "done":
+            return None
+        service, job = self._device.service, None
+        advice = f"{self._repeat} To buy the job again, delete {record.path}."
+        if service is not None:
+            with _explaining(f"Cannot fetch job {record.job_id or record.tag}", advice):
+                job = find_job(service, record.tag, record.job_id)
+        if job is not None:
+            record.note_id(job)
+        elif self._device.paid and record.job_id is not None:
+            raise JobError(
+                f"Cannot fetch job {record.job_id} from this account or backend. Use the one "
+                f"that submitted it, or, to buy it again, delete {record.path}."
+            )
+        return job
 
-    def _start(self, record: JobRecord, content: list[Request], number: int) -> BasePrimitiveJob:
-        if record.path is not None and (job := self._find(record)) is not None:
-            return job
-        pubs = [experiment.pub(angles) for experiment, angles in content]
-        if record.path is None and self._directory is not None:
-            record.path = record_path(self._directory, len(self._records), record.tag)
+    def _forget(self, record: JobRecord) -> None:
+        if record.path is not None:
+            record.path.unlink(missing_ok=True)
+            self._records.remove(record)
+
+    def _buy(self, orders: list[_Order], requests: Sequence[Request]) -> None:
+        new = [(n, order) for n, order in enumerate(orders, self.count) if order.cost is not None]
+        if not new:
+            return
+        costs = [order.cost for _, order in new if order.cost is not None]
+        # Every PUB is checked before the first is paid for.
+        pubs = [
+            [requests[k].experiment.pub(requests[k].angles[start:stop]) for k, start, stop in parts]
+            for parts in (order.parts for _, order in new)
+        ]
+        for (number, order), content, limit in zip(
+            new, pubs, self._time_limits(costs), strict=True
+        ):
+            order.record.limit = limit
+            order.job = self._submit(order.record, content, number)
+
+    def _time_limits(self, costs: list[Cost]) -> list[int | None]:
+        """Share what is left of the budget among these jobs, or refuse them."""
+        if self.budget == math.inf:
+            return [None] * len(costs)
+        spent, total = self.spent(), sum(costs, Cost())
+        expected = sum(self._ledger.expected(cost.seconds) for cost in costs)
+        if spent + expected > self.budget * (1 + 1e-12):
+            dearer = duration(expected) != duration(total.seconds)
+            raise BudgetError(
+                f"The next step needs {total}"
+                + (f" ({duration(expected)} at the rate charged so far)" if dearer else "")
+                + f", but the budget is {duration(self.budget)}, of which {duration(spent)} are "
+                "used. Raise budget= (in seconds) to go on.",
+                total,
+            )
+        shares = [(self.budget - spent) * cost.seconds / total.seconds for cost in costs]
+        return [
+            min(max(int(share), math.ceil(cost.seconds)), MAX_JOB_SECONDS)
+            for share, cost in zip(shares, costs, strict=True)
+        ]
+
+    def _submit(self, record: JobRecord, pubs: list[EstimatorPub], number: int) -> BasePrimitiveJob:
+        if self._directory is not None:
+            record.path = next_record_path(self._directory.path, record.tag)
             self._records.append(record)
             record.save()
         seed = int(np.random.default_rng([self._seed, number]).integers(2**31))
-        with self._explaining("The estimator did not accept a job"):
-            job = self._device.submit(pubs, record.tag, seed)
-        _note_id(record, job)
+        device, attempts = self._device, itertools.count()
+
+        def attempt() -> BasePrimitiveJob:
+            # The service may have taken the job before it turned a later request away.
+            if next(attempts) and device.service and (job := find_job(device.service, record.tag)):
+                return job
+            return device.submit(pubs, record.tag, seed, self.shots, record.limit)
+
+        try:
+            with _explaining("The estimator did not accept a job", self._repeat):
+                job = within_rate_limit(attempt)
+        except InputError:
+            self._forget(record)
+            raise
+        record.note_id(job)
         return job
 
-    def _find(self, record: JobRecord) -> BasePrimitiveJob:
-        """The job of an unfinished record, or None if it has to be submitted."""
-        service = self._device.service
-        again = f"to buy it again, delete {record.path}"
-        if service is None:
-            if self._device.paid and record.job_id is not None:
-                raise JobError(f"Job {record.job_id} cannot be fetched from this backend; {again}.")
-            return None
-        with self._explaining(f"Cannot fetch job {record.job_id or record.tag} ({again})"):
-            if record.job_id is not None:
-                return service.job(record.job_id)
-            job = next(iter(service.jobs(job_tags=[record.tag])), None)
-        if job is not None:
-            _note_id(record, job)
-        return job
+    def _wait_for_all(self, orders: list[_Order]) -> None:
+        """Record how every job ended before raising, so that one repeat mends them all."""
+        errors = []
+        for order in orders:
+            if order.job is not None:
+                try:
+                    self._wait(order.record, order.job)
+                except JobError as error:
+                    errors.append(error)
+        if errors:
+            raise errors[0]
 
     def _wait(self, record: JobRecord, job: BasePrimitiveJob) -> None:
-        with self._explaining(f"Job {record.job_id} gave no result"):
-            try:
-                result = job.result()
-            except Exception:
-                # Any other fault leaves the job pending: it may yet finish, and is paid for.
-                status = job.status()
-                if getattr(status, "name", status) in ("ERROR", "CANCELLED"):
-                    record.state, record.seconds = "failed", self._usage(job)
-                    record.save()
-                raise
-            evs = [np.asarray(pub.data.evs, dtype=np.float64) for pub in result]
-            stds = [np.asarray(pub.data.stds, dtype=np.float64) for pub in result]
-        finite = all(np.isfinite(values).all() for values in evs)
-        record.evs, record.stds, record.state = evs, stds, "done" if finite else "failed"
-        record.seconds = max(self._usage(job) or record.seconds, self._idle_time())
-        record.save()
-        if not finite:
-            raise JobError(
-                f"Job {record.job_id} returned values that are not finite.{self._advice}"
-            )
-
-    def _usage(self, job: BasePrimitiveJob) -> float:
-        """The QPU seconds that the service reports, or 0."""
-        if self._device.paid:
-            with contextlib.suppress(Exception):
-                return float(job.usage())
-        return 0.0
-
-    def _idle_time(self) -> float:
-        previous, self._last_result = self._last_result, monotonic()
-        billed = previous is not None and self._device.bills_idle_time
-        return self._last_result - (previous or 0.0) if billed else 0.0
-
-    @property
-    def _shown_directory(self) -> Path | None:
-        directory, here = self._directory, Path.cwd()
-        inside = directory is not None and here in directory.parents
-        return directory.relative_to(here) if directory and inside else directory
-
-    @property
-    def _advice(self) -> str:
-        if self._directory is None:
-            return ""
-        return f" Earlier results are kept in {self._shown_directory}; repeat the call to resume."
-
-    @contextlib.contextmanager
-    def _explaining(self, what: str) -> Iterator[None]:
         try:
-            yield
+            # The body of a finished job's result is empty if it is late, or private and read.
+            result = Retrying(
+                retry=retry_if_result(lambda result: result is None),
+                wait=wait_fixed(1),
+                stop=stop_after_attempt(_READS_OF_A_RESULT),
+                retry_error_callback=lambda _: None,
+            )(within_rate_limit, job.result)
+            record.evs = [np.asarray(pub.data.evs, dtype=np.float64) for pub in result or ()]
+            record.stds = [np.asarray(pub.data.stds, dtype=np.float64) for pub in result or ()]
         except FSMetricError:
             raise
         except Exception as error:
-            # The runtime's errors share no base class, and other estimators raise their own.
-            raise JobError(f"{what}: {type(error).__name__}: {error}.{self._advice}") from error
+            advice = self._after_error(record, job, error)
+            raise _job_error(f"Job {record.job_id} gave no result", error, advice) from error
+        good = result is not None and all(np.isfinite(values).all() for values in record.evs)
+        self._close(record, job, "done" if good else "failed")
+        if not good:
+            fault = "an empty result" if result is None else "values that are not finite"
+            raise JobError(f"Job {record.job_id} returned {fault}.{self._repeat}")
+
+    def _after_error(self, record: JobRecord, job: BasePrimitiveJob, error: Exception) -> str:
+        """Record a job that has ended for good, and return the remedy."""
+        status = None
+        with contextlib.suppress(Exception):
+            status = job.status()
+        status = getattr(status, "name", status)
+        if status not in ("ERROR", "CANCELLED"):
+            # The job may yet finish, and is paid for.
+            again = f" If its result stays unreadable, delete {record.path} to buy it again."
+            return self._repeat + (again if status == "DONE" and record.path else "")
+        timed_out = type(error).__name__ == "RuntimeJobMaxTimeoutError"
+        if status == "CANCELLED":
+            record.seconds = 0.0
+        elif timed_out and record.limit:
+            record.seconds = record.limit
+        self._close(record, job, "failed")
+        remedy = " Raise budget=, and the estimator's max_execution_time if you have set one."
+        return (remedy if timed_out else "") + self._repeat
+
+    def _close(self, record: JobRecord, job: BasePrimitiveJob, state: str) -> None:
+        record.state = state
+        previous, self._last_result = self._last_result, monotonic()
+        if self._device.service is None:
+            record.final = True
+        elif usage := read_usage(job):
+            record.charge(usage)
+        if previous is not None and self._device.bills_idle_time:
+            record.charge(Usage(max(record.seconds, self._last_result - previous), final=True))
+        record.save()
+        if self._directory is None:
+            self._ledger.add_unrecorded(record.seconds)
+
+    @property
+    def _repeat(self) -> str:
+        if self._directory is None:
+            return ""
+        mode = ", in a new Session or Batch if this one has closed" if self._device.mode else ""
+        return f" Earlier results are kept in {self._directory}; repeat the call to resume{mode}."
 
 
-def _note_id(record: JobRecord, job: BasePrimitiveJob) -> None:
-    record.state, record.job_id = "submitted", str(job.job_id())
-    record.save()
+def _by_request(orders: list[_Order], field: str, requests: int) -> list[np.ndarray]:
+    pieces: list[dict[int, np.ndarray]] = [{} for _ in range(requests)]
+    for order in orders:
+        for part, values in zip(order.parts, getattr(order.record, field), strict=True):
+            pieces[part.request][part.start] = values
+    return [np.concatenate([piece[start] for start in sorted(piece)]) for piece in pieces]
+
+
+def _job_error(what: str, error: Exception, advice: str) -> JobError:
+    return JobError(f"{what}: {type(error).__name__}: {error}.{advice}")
+
+
+@contextlib.contextmanager
+def _explaining(what: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except FSMetricError:
+        raise
+    except Exception as error:
+        # The runtime's errors share no base class, and other estimators raise their own.
+        raise _job_error(what, error, advice) from error

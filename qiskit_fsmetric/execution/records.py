@@ -1,12 +1,13 @@
 """A run's records on disk: its circuits, and each job's request, id and result."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.primitives import BasePrimitiveJob
 
 from .._io.container import (
     circuit_from_array,
@@ -17,24 +18,44 @@ from .._io.container import (
 )
 from .._io.fingerprint import fingerprint
 from ..typing import FilePath
+from .service import Usage
 
-# Angles that are recomputed on another machine differ by rounding; no QPU resolves this.
-SAME_ANGLE = 1e-9
-HEADER = ("tag", "backend", "experiments", "state", "job_id", "seconds")
+HEADER = (
+    *("tag", "backend", "experiments", "state", "job_id", "seconds"),
+    *("estimate", "final", "limit", "shots"),  # Since format 2.
+)
 ARRAYS = ("angles", "evs", "stds")
 
 
 @dataclass(eq=False)
 class JobRecord:
-    """One job. `state` runs from "submitting" through "submitted" to "done" or "failed".
+    """One job of a run.
 
-    `experiments` (digests), `angles`, `evs` and `stds` hold one entry for each PUB.
+    Attributes:
+        backend: The name of the device.
+        experiments: For each PUB, a hash of its circuit and observables.
+        angles: For each PUB, the gate angles, (rows, parameterised gates).
+        seconds: The QPU time charged. Until that is `final`, the best figure so far.
+        estimate: The QPU time that was foreseen. None in records of format 1.
+        final: Whether the service has finished its accounting.
+        limit: The seconds of the budget that the job was allowed, as its `max_execution_time`.
+        shots: For each circuit, or None for those of the run.
+        tag: By this the job is found at the service before its id is known.
+        state: From "submitting" through "submitted" to "done" or "failed".
+        job_id: The service's id, once submitted.
+        evs: For each PUB, the expectation values, (rows, observables), once done.
+        stds: Their standard errors.
+        path: The record's file.
     """
 
     backend: str | None
     experiments: list[str]
     angles: list[np.ndarray]
     seconds: float
+    estimate: float | None = None
+    final: bool = False
+    limit: int | None = None
+    shots: int | None = None
     tag: str = field(default_factory=lambda: f"fsm-{secrets.token_hex(8)}")
     state: str = "submitting"
     job_id: str | None = None
@@ -42,16 +63,17 @@ class JobRecord:
     stds: list[np.ndarray] = field(default_factory=list)
     path: Path | None = None
 
-    def answers(self, experiments: Sequence[str], angles: Sequence[np.ndarray]) -> bool:
-        """Whether this job ran, or is running, these experiments at these angles."""
-        return (
-            self.state != "failed"
-            and self.experiments == list(experiments)
-            and all(
-                own.shape == asked.shape and np.allclose(own, asked, rtol=0, atol=SAME_ANGLE)
-                for own, asked in zip(self.angles, angles, strict=True)
-            )
-        )
+    def note_id(self, job: BasePrimitiveJob) -> None:
+        """Record that the service has the job."""
+        self.state, self.job_id = "submitted", str(job.job_id())
+        self.save()
+
+    def charge(self, usage: Usage) -> None:
+        """Take the service's figure, which replaces the estimate once the job is accounted for."""
+        self.final = usage.final and self.state in ("done", "failed")
+        # Format 1 does not say whether `seconds` is an estimate or a session's time by the clock.
+        replaces = self.final and self.estimate is not None
+        self.seconds = usage.seconds if replaces else max(self.seconds, usage.seconds)
 
     def save(self) -> None:
         """Write the record, if the run keeps records."""
@@ -60,14 +82,24 @@ class JobRecord:
             write_container(self.path, "job", {name: vars(self)[name] for name in HEADER}, arrays)
 
 
-def record_path(directory: Path, number: int, tag: str) -> Path:
-    """Return the file of a run's `number`-th job."""
+def record_paths(directory: FilePath) -> list[Path]:
+    """Return the files of a run's jobs, in the order of their submission."""
+    return sorted(Path(directory).glob("job-*.safetensors"))
+
+
+def next_record_path(directory: Path, tag: str) -> Path:
+    """Return the file for a run's next job."""
+    number = max((int(path.name.split("-")[1]) + 1 for path in record_paths(directory)), default=0)
     return directory / f"job-{number:06d}-{tag}.safetensors"
 
 
 def read_job_records(directory: FilePath) -> list[JobRecord]:
-    """Return the records in a run's directory, in the order of their submission."""
-    return [_read(path) for path in sorted(Path(directory).glob("job-*.safetensors"))]
+    """Return the records in a run's directory, in the order of their submission.
+
+    Raises:
+        CheckpointError: A record is damaged.
+    """
+    return [read_job_record(path) for path in record_paths(directory)]
 
 
 def kept_circuit(
@@ -89,7 +121,7 @@ def kept_circuit(
     return circuit
 
 
-def _read(path: Path) -> JobRecord:
+def read_job_record(path: Path) -> JobRecord:
     header, arrays = read_container(path, "job")
     with restoring(path):
         pubs = range(len(header["experiments"]))

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import math
 import numbers
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +15,15 @@ from qiskit.primitives import BaseEstimatorV2
 from qiskit.quantum_info import SparsePauliOp
 
 from .._io.container import Arrays, Header, read_container, restoring, write_container
-from .._io.directory import LockedDirectory
-from .._io.fingerprint import fingerprint
 from .._util.seeds import resolve_seed
 from ..cost import DEFAULT_BUDGET_SECONDS, Cost
-from ..errors import DirectoryInUseError, InputError
+from ..errors import InputError
 from ..typing import BackendLike, FilePath
 from .device import Device
 from .experiment import Experiment
 from .jobs import Jobs
-
-DEFAULT_ROOT = "fsmetric-runs"
-IDENTITY_FILE, STATE = "run.safetensors", "state.safetensors"
-
-# Default directories whose runs this process has completed. Repeating such a call asks for new
-# results, whereas a restarted script meets its runs again in the same order.
-_completed: set[Path] = set()
-
+from .records import record_paths
+from .run_directory import STATE_FILE, RunDirectory
 
 shared_run: ContextVar[Run | None] = ContextVar("shared_run", default=None)
 
@@ -57,11 +45,14 @@ class Run:
         identity: All that defines the run, except its length. A directory serves one identity.
         checkpoint: The run's directory. On hardware the default is one under `fsmetric-runs`.
         budget: QPU seconds. The default is 600 on hardware, and no limit on simulators.
-        fallback_seed: Takes the place of a fresh draw, and is no part of the identity.
+        fallback_seed: A layer's own draw, which is no part of the identity. Layers share their
+            directory, and the n-th that a process builds gets the n-th seed recorded there.
+        allow_uncalibrated: Run gates whose calibration reports an error of 1.
 
     Attributes:
         seed: The given seed, or one drawn once and kept in the directory.
         directory: None if nothing is recorded.
+        began_in_format_1: The run must go on with the defaults of release 0.1.0.
     """
 
     def __init__(
@@ -76,22 +67,28 @@ class Run:
         budget: float | None = None,
         seed: int | None = None,
         fallback_seed: int | None = None,
+        allow_uncalibrated: bool = False,
     ) -> None:
         self.device = Device(estimator, backend, shots)
         self.seed = resolve_seed(fallback_seed if seed is None else seed)
-        self.directory: Path | None = None
-        self._lock: LockedDirectory | None = None
-        self._by_default = checkpoint is None
         self._saved_further = False
+        if not isinstance(allow_uncalibrated, bool | np.bool_):
+            raise InputError(
+                f"allow_uncalibrated must be True or False, not {allow_uncalibrated!r}."
+            )
+        self._allow_uncalibrated = allow_uncalibrated
         budget = _check_budget(budget, self.device.paid)
+        self._home = None
         if checkpoint is not None or self.device.paid:
-            given = {**identity, "seed": seed, "estimator": self.device.settings()}
-            digests = {name: fingerprint(value) for name, value in given.items()}
-            self.directory = self._claim(checkpoint, f"{kind}-{fingerprint(digests)[:12]}")
+            arguments, shared = {**identity, "seed": seed}, fallback_seed is not None
+            self._home = RunDirectory(
+                kind, arguments, self.device, checkpoint, self.seed, shared=shared
+            )
+            self.seed = self._home.seed
+        self.directory = None if self._home is None else self._home.path
+        self.began_in_format_1 = bool(self._home and self._home.settings_in_format_1)
         try:
-            if self.directory is not None:
-                self.seed = self._recorded_seed(self.directory, digests)
-            self.jobs = Jobs(self.device, self.directory, budget, self.seed)
+            self.jobs = Jobs(self.device, self._home, budget, self.seed)
         except BaseException:
             self.release()
             raise
@@ -104,15 +101,16 @@ class Run:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        if error is None and self._by_default and self.directory is not None:
-            _completed.add(self.directory)
-        self.release()
+        try:
+            if error is None and self._home is not None:
+                self._home.finish()
+        finally:
+            self.release()
 
     def release(self) -> None:
         """Let others use the directory. Jobs are still recorded in it."""
-        if self._lock is not None:
-            self._lock.release()
-            self._lock = None
+        if self._home is not None:
+            self._home.release()
 
     @contextmanager
     def shared(self) -> Iterator[None]:
@@ -127,14 +125,19 @@ class Run:
         self, circuit: QuantumCircuit, observables: Sequence[SparsePauliOp], *, placed: bool
     ) -> Experiment:
         """Make a circuit ready for `jobs.estimate`."""
-        return Experiment(
+        experiment = Experiment(
             circuit,
             observables,
             self.device,
             placed=placed,
             seed=self.seed,
-            directory=self.directory,
+            directory=self._home,
+            allow_uncalibrated=self._allow_uncalibrated,
         )
+        # What is paid for can be fetched whatever has become of the device since.
+        if self.directory is None or not record_paths(self.directory):
+            experiment.require_sound()
+        return experiment
 
     def plan(self, cost: Cost, subject: str = "This run") -> None:
         """State the cost of the whole run, or raise BudgetError. Call it before the first job."""
@@ -145,13 +148,13 @@ class Run:
     ) -> None:
         """Checkpoint the loop's state after `step` steps."""
         if self.directory is not None and not self._saved_further:
-            jobs = {"count": self.jobs.count, "spent": self.jobs.spent, "used": [*self.jobs.used]}
+            jobs = {"count": self.jobs.count, "used": [*self.jobs.used]}
             state = {"step": step, "jobs": jobs, "loop": header}
-            write_container(self.directory / STATE, "run-state", state, arrays)
+            write_container(self.directory / STATE_FILE, "run-state", state, arrays)
 
     def restore(self, up_to: int) -> SavedStep | None:
         """Return the last saved step, header and arrays, unless the step is past `up_to`."""
-        path = None if self.directory is None else self.directory / STATE
+        path = None if self.directory is None else self.directory / STATE_FILE
         if path is None or not path.exists():
             return None
         state, arrays = read_container(path, "run-state")
@@ -160,40 +163,8 @@ class Run:
                 self._saved_further = True
                 return None
             jobs = state["jobs"]
-            self.jobs.count, self.jobs.spent = jobs["count"], jobs["spent"]
-            self.jobs.used = set(jobs["used"])
+            self.jobs.count, self.jobs.used = jobs["count"], set(jobs["used"])
             return SavedStep(state["step"], state["loop"], arrays)
-
-    def _claim(self, checkpoint: FilePath | None, name: str) -> Path:
-        """Lock the directory, since two runs in one would each buy the same jobs."""
-        if checkpoint is None:
-            numbered = (Path.cwd() / DEFAULT_ROOT / f"{name}-{n}" for n in itertools.count(1))
-            for path in (path for path in numbered if path not in _completed):
-                with contextlib.suppress(DirectoryInUseError):
-                    return self._claim(path, name)
-        if not isinstance(checkpoint, str | os.PathLike):
-            raise InputError(f"checkpoint must be the path of a directory, not {checkpoint!r}.")
-        self._lock = LockedDirectory(
-            Path(checkpoint).expanduser().resolve(), "run", [IDENTITY_FILE]
-        )
-        return self._lock.path
-
-    def _recorded_seed(self, directory: Path, digests: dict[str, str]) -> int:
-        path = directory / IDENTITY_FILE
-        # A run that was refused before its first step has no claim on the directory.
-        begun = (directory / STATE).exists() or any(directory.glob("job-*.safetensors"))
-        if not (path.exists() and begun):
-            write_container(path, "run", {"identity": digests, "seed": self.seed}, {})
-            return self.seed
-        header, _ = read_container(path, "run")
-        with restoring(path):
-            recorded, seed = header["identity"], header["seed"]
-        if changed := [name for name in digests if recorded.get(name) != digests[name]]:
-            raise InputError(
-                f"{directory} holds a run that differs in: {', '.join(changed)}. "
-                "Repeat that run's arguments to resume it, or choose another checkpoint directory."
-            )
-        return seed
 
 
 def _check_budget(budget: float | None, paid: bool) -> float:

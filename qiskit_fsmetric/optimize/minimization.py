@@ -57,6 +57,7 @@ def minimize(
     shots: int | None = None,
     checkpoint: FilePath | None = None,
     budget: float | None = None,
+    allow_uncalibrated: bool = False,
     seed: int | None = None,
     observable_layout: ObservableLayout | None = None,
 ) -> OptimizeResult:
@@ -100,7 +101,15 @@ def minimize(
         "options": options,
     }
     where = {"estimator": estimator, "backend": backend, "shots": shots}
-    with Run("minimize", identity, **where, checkpoint=checkpoint, budget=budget, seed=seed) as run:
+    with Run(
+        "minimize",
+        identity,
+        **where,
+        checkpoint=checkpoint,
+        budget=budget,
+        seed=seed,
+        allow_uncalibrated=allow_uncalibrated,
+    ) as run:
         evaluator = make_evaluator(program, [observable], run)
         count = len(program.parameters)
         method: Stepper | ScipyMethod
