@@ -1,16 +1,17 @@
 """Every use of Qiskit's and the runtime's internals. tests/test_compat.py fails when one moves."""
 
+import inspect
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterExpression
 from qiskit.circuit.parameterexpression import op_code_to_method
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PassManagerState, PropertySet, WorkflowStatus
+from qiskit.passmanager.base_passmanager import _run_workflow
 from qiskit.primitives.containers.estimator_pub import EstimatorPub as EstimatorPub
 from qiskit.providers import BackendV2
-from qiskit.transpiler import PassManager, PassManagerConfig, StagedPassManager
+from qiskit.transpiler import PassManager, PassManagerConfig, Target, TranspileLayout
 from qiskit.transpiler.basepasses import MetaPass
 from qiskit.transpiler.preset_passmanagers.clifford_t import clifford_t_pass_manager_legacy
 from qiskit.transpiler.preset_passmanagers.common import is_clifford_t_basis
@@ -18,8 +19,6 @@ from qiskit.transpiler.preset_passmanagers.plugin import PassManagerStagePluginM
 
 if TYPE_CHECKING:
     from qiskit_ibm_runtime.options_models import EstimatorOptions, ZneOptions
-
-INPUT_LAYOUT = "fsmetric_input_layout"
 
 
 def postfix(expression: ParameterExpression) -> Iterator[tuple[list[object], str]]:
@@ -40,16 +39,15 @@ class NeverEqual(MetaPass):
         return instance
 
 
-class LayoutKeeper(PassManager):
-    """Puts its input's layout, which a DAG does not carry, into the property INPUT_LAYOUT."""
+def input_layout() -> TranspileLayout | None:
+    """The layout of the circuit that the innermost PassManager is running on.
 
-    def _passmanager_frontend(self, input_program: QuantumCircuit, **kwargs: object) -> DAGCircuit:
-        self.property_set[INPUT_LAYOUT] = input_program.layout
-        return super()._passmanager_frontend(input_program, **kwargs)
-
-
-class StagedLayoutKeeper(LayoutKeeper, StagedPassManager):
-    """The same, with stages."""
+    A DAG does not carry it, and a pass is given nothing else.
+    """
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not _run_workflow.__code__:
+        frame = frame.f_back
+    return None if frame is None else frame.f_locals["program"].layout
 
 
 def run_on_dag(
@@ -71,6 +69,34 @@ def preset_stage(stage: str, config: PassManagerConfig, level: int | None) -> Pa
         return getattr(clifford_t_pass_manager_legacy(config, level), stage)
     method = getattr(config, f"{stage}_method") or "default"
     return PassManagerStagePluginManager().get_passmanager_stage(stage, method, config, level)
+
+
+class AerErrors(NamedTuple):
+    """What a NoiseModel holds. Its public `to_dict` is slow on a large device, and omits delays."""
+
+    gates: dict[tuple[str, tuple[int, ...] | None], Any]  # by label and qubits; None is any qubits
+    readout: dict[tuple[int, ...] | None, Any]
+    passes: list[Any]
+
+
+def aer_errors(model: Any) -> AerErrors:
+    gates: dict[tuple[str, tuple[int, ...] | None], Any]
+    gates = {(name, None): error for name, error in model._default_quantum_errors.items()}
+    for name, errors in model._local_quantum_errors.items():
+        gates |= {(name, tuple(qubits)): error for qubits, error in errors.items()}
+    readout: dict[tuple[int, ...] | None, Any]
+    readout = {tuple(qubits): error for qubits, error in model._local_readout_errors.items()}
+    if model._default_readout_error is not None:
+        readout[None] = model._default_readout_error
+    return AerErrors(gates, readout, list(model._custom_noise_passes))
+
+
+def aer_relaxation(
+    noise_pass: Any,
+) -> tuple[Any, Any, Any, float | None, Target | None, tuple[type, ...]]:
+    """A RelaxationNoisePass's T1s, T2s, excited populations, dt, Target and instruction types."""
+    p = noise_pass
+    return p._t1s, p._t2s, p._p1s, p._dt, p._target, tuple(p._ops)
 
 
 def twirling_split(shots: int, options: "EstimatorOptions") -> tuple[int, int]:

@@ -55,10 +55,9 @@ def reference_jacobian(circuit, observables, row, step=1e-6):
 class Service:
     """Keeps jobs by id and tag. `faults` maps a job's number to what goes wrong with it."""
 
-    def __init__(self, faults=None, usage=2.0):
+    def __init__(self, faults=None):
         self.submitted = []
         self.faults = faults or {}
-        self.usage = usage
         self.on_event = lambda: None
 
     def job(self, job_id):
@@ -81,9 +80,6 @@ class Job:
 
     def job_id(self):
         return f"job{self.number}"
-
-    def metrics(self):
-        return {"usage": {"status": "complete", "qpu_charge_time_seconds": self.service.usage}}
 
     def status(self):
         return self.service.faults.get(self.number, "DONE")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.converters import circuit_to_dag
 from qiskit.passmanager import PropertySet
@@ -33,13 +33,6 @@ def test_equal_passes_both_run_and_take_arrays():
     manager = PassManager([Count(np.zeros(3)), Count(np.zeros(3))])
     manager.run(QuantumCircuit(1))
     assert manager.property_set["runs"] == 2
-
-
-def test_passes_are_told_the_input_layout():
-    isa = transpile(QuantumCircuit(1), GenericBackendV2(3), initial_layout=[2])
-    manager = _compat.LayoutKeeper([Size()])
-    manager.run(isa)
-    assert manager.property_set[_compat.INPUT_LAYOUT].final_index_layout() == [2]
 
 
 def test_a_transpilation_continues_with_its_properties():

@@ -20,7 +20,7 @@ from .files import write_atomically
 from .qpy import read_qpy
 
 # The version that each kind is written in, where it is above 1. All earlier ones are read.
-FORMAT_VERSIONS = {"run": 2, "run-state": 2, "job": 2}
+FORMAT_VERSIONS = {"run": 2, "run-state": 2, "job": 2, "classifier": 2, "sculpture": 2}
 
 Arrays = dict[str, np.ndarray]
 Header = dict[str, Any]
@@ -44,21 +44,20 @@ def write_container(
 
 def read_container(path: FilePath, kind: str) -> tuple[Header, Arrays]:
     """Return the header and arrays of a checkpoint, after checking its kind, version and sum."""
-    if not Path(path).is_file():
-        raise CheckpointError(f"Cannot read {path}: there is no such file.")
-    try:
-        with safetensors.safe_open(path, framework="numpy") as file:
-            metadata = file.metadata() or {}
-            _check_format(path, metadata, kind)
-            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-    except (safetensors.SafetensorError, TypeError) as error:
-        raise CheckpointError(f"{path} is damaged or is not a checkpoint ({error}).") from error
-    except OSError as error:
-        raise CheckpointError(f"Cannot read {path}: {error}.") from error
+    with _opened(path) as file:
+        metadata = file.metadata() or {}
+        _check_format(path, metadata, kind)
+        arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
     text = metadata.get("header", "")
     if metadata.get("sha256") != _checksum(text, arrays):
         raise CheckpointError(f"{path} is damaged: its content does not match its checksum.")
     return json.loads(text), arrays
+
+
+def container_kind(path: FilePath) -> str:
+    """Return the kind of a checkpoint."""
+    with _opened(path) as file:
+        return _kind(path, file.metadata() or {})
 
 
 @contextmanager
@@ -95,14 +94,32 @@ def circuit_from_array(array: np.ndarray) -> QuantumCircuit:
     return read_qpy(array.tobytes())[0]
 
 
-def _check_format(path: FilePath, metadata: Mapping[str, str], kind: str) -> None:
-    package, _, found = metadata.get("format", "").partition(".")
+@contextmanager
+def _opened(path: FilePath) -> Iterator[safetensors.safe_open]:
+    if not Path(path).is_file():
+        raise CheckpointError(f"Cannot read {path}: there is no such file.")
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            yield file
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise CheckpointError(f"{path} is damaged or is not a checkpoint ({error}).") from error
+    except OSError as error:
+        raise CheckpointError(f"Cannot read {path}: {error}.") from error
+
+
+def _kind(path: FilePath, metadata: Mapping[str, str]) -> str:
+    package, _, kind = metadata.get("format", "").partition(".")
     if package != "qiskit_fsmetric":
         raise CheckpointError(f"{path} is a safetensors file, but not one of this package.")
+    return kind
+
+
+def _check_format(path: FilePath, metadata: Mapping[str, str], kind: str) -> None:
+    found = _kind(path, metadata)
     if found != kind:
         raise CheckpointError(f"{path} holds a {found!r} checkpoint; expected {kind!r}.")
     version, newest = metadata.get("format_version"), FORMAT_VERSIONS.get(kind, 1)
-    if version not in map(str, range(1, newest + 1)):
+    if version not in [str(number + 1) for number in range(newest)]:
         raise CheckpointError(
             f"{path} has format version {version!r}, and this release reads up to version "
             f"{newest}. Upgrade qiskit-fsmetric to read a newer file."

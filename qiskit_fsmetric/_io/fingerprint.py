@@ -13,7 +13,7 @@ from qiskit.circuit import (
     ParameterExpression,
     QuantumCircuit,
 )
-from qiskit.quantum_info import Clifford, Operator, SparsePauliOp
+from qiskit.quantum_info import Clifford, Operator, SparseObservable, SparsePauliOp
 from qiskit.transpiler import Target
 
 from ..errors import InputError
@@ -42,6 +42,8 @@ def _content(value: object) -> object:
             return str(value)
         case SparsePauliOp():
             return value.to_list()
+        case SparseObservable():
+            return [value.num_qubits, value.to_sparse_list()]
         case QuantumCircuit():
             gates = [_instruction(value, instruction) for instruction in value.data]
             return [value.num_qubits, value.global_phase, gates]

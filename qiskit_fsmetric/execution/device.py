@@ -65,7 +65,7 @@ class Device:
         self._own_simulator &= not self.paid
         self.mode = getattr(estimator, "mode", None)
         self._is_runtime = runtime_client(estimator) is not None
-        self.measured_qubits = self.backend.num_qubits if self._is_runtime and self.paid else 0
+        self.measured_qubits = self._is_runtime * self.paid * getattr(self.backend, "num_qubits", 0)
         self._trimmed: dict[frozenset[int], TrimmedBackend] = {}
 
     def __deepcopy__(self, memo: object) -> Device:

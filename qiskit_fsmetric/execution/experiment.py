@@ -1,7 +1,9 @@
 """A circuit and its observables, made ready for one device."""
 
+from __future__ import annotations
+
+import copy
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,12 +17,12 @@ from .._billing import circuit_seconds, count_bases, shot_seconds
 from .._compat import fold_rzz
 from .._io.fingerprint import fingerprint
 from .._ir import bounds_rzz, isa_fault, steps_of
+from .._noise import uncalibrated
 from .._util.checks import check_array
 from ..cost import Cost
 from ..errors import InputError
 from .device import Device
 from .mitigation import Overhead
-from .placement import uncalibrated_gates
 from .records import kept_circuit
 from .run_directory import RunDirectory
 
@@ -75,14 +77,20 @@ class Experiment:
             self._observables = ObservablesArray(list(observables))
         except ValueError as error:
             raise InputError(f"An estimator cannot take this observable: {error}") from error
-        # The grouping is greedy, so the terms are taken in the order in which estimators see them.
-        terms = self._observables.sparse_observables_array()
-        self.bases = count_bases([SparsePauliOp.from_sparse_observable(each) for each in terms])
+        self.bases = _count_bases(self._observables)
         self._duration = circuit_seconds(circuit, device.backend)
         self._gates_by_wire, self._two_qubit_depth = _count_gates(circuit)
         self._uncalibrated = self._uncalibrated_gates(circuit)
         position = {name: index for index, name in enumerate(self._names)}
         self._columns = [position[parameter.name] for parameter in circuit.parameters]
+
+    def only(self, indices: Sequence[int]) -> Experiment:
+        """Return the same placed circuit with some of its observables."""
+        part, chosen = copy.copy(self), [int(index) for index in indices]
+        part.digest = fingerprint([self.digest, chosen])[:32]
+        part._observables = ObservablesArray(self._observables.sparse_observables_array()[chosen])
+        part.bases = _count_bases(part._observables)
+        return part
 
     def row_cost(self, sent: Overhead) -> Cost:
         """Return the cost of one row of angles, without the job's own."""
@@ -99,10 +107,10 @@ class Experiment:
     def require_sound(self) -> None:
         """Refuse a circuit whose results would not be worth their price."""
         if self._uncalibrated:
-            places = [list(wires) for wires, _ in self._uncalibrated.most_common()]
+            places = [list(wires) for wires in self._uncalibrated]
             more = " and more" * (len(places) > _SHOWN_COUPLERS)
             raise InputError(
-                f"{self._uncalibrated.total()} gates would run on uncalibrated couplers or qubits "
+                f"Gates would run on uncalibrated couplers or qubits "
                 f"of {self._device.name}: {', '.join(map(str, places[:_SHOWN_COUPLERS]))}{more}. "
                 "Use other or fewer qubits or another backend, or pass allow_uncalibrated=True."
             )
@@ -126,11 +134,11 @@ class Experiment:
         folds = backend and bounds_rzz(backend.target) and "rzz" in self.circuit.count_ops()
         return fold_rzz(pub, backend) if folds else pub
 
-    def _uncalibrated_gates(self, circuit: QuantumCircuit) -> Counter[tuple[int, ...]]:
+    def _uncalibrated_gates(self, circuit: QuantumCircuit) -> tuple[tuple[int, ...], ...]:
         backend = self._device.backend
         if backend is None or self._allow_uncalibrated:
-            return Counter()
-        return uncalibrated_gates(circuit, backend.target)
+            return ()
+        return uncalibrated(circuit, backend.target)
 
     def _transpiled(
         self,
@@ -146,13 +154,19 @@ class Experiment:
 
         try:
             return kept_circuit(
-                directory and directory.path,
+                directory.path if directory else None,
                 self.digest,
                 lambda: device.transpile(circuit, observables, seed),
                 usable,
             )
         except QiskitError as error:
             raise InputError(f"Cannot transpile for {device.name}: {error.message}") from error
+
+
+def _count_bases(observables: ObservablesArray) -> int:
+    # The grouping is greedy, so the terms are taken in the order in which estimators see them.
+    terms = observables.sparse_observables_array()
+    return count_bases([SparsePauliOp.from_sparse_observable(each) for each in terms])
 
 
 def _count_gates(circuit: QuantumCircuit) -> tuple[np.ndarray, int]:

@@ -41,7 +41,7 @@ class Jobs:
 
     Attributes:
         budget: QPU seconds for everything that the run's directory records.
-        shots: For each circuit of the coming calls, where they are not to be the device's.
+        shots: For each circuit, in the coming calls that name none. None for the device's.
         count: Jobs that this run has used, whether bought now or earlier.
         used: The tags of the recorded ones. No result serves twice in a run.
         stds: The standard errors of the values that the last call returned.
@@ -53,7 +53,7 @@ class Jobs:
         self._device = device
         self._directory = directory
         self._seed = seed
-        self._ledger = Ledger(device, directory and directory.path)
+        self._ledger = Ledger(device, directory.path if directory else None)
         self._records = [] if directory is None else read_job_records(directory.path)
         self._announced = False
         self._last_result: float | None = None
@@ -63,14 +63,17 @@ class Jobs:
         self.used: set[str] = set()
         self.stds: list[np.ndarray] = []
 
+    @property
     def spent(self) -> float:
-        """Return the QPU seconds so far, across restarts, as the service last reported them."""
+        """The QPU seconds so far, across restarts, as the service last reported them."""
         return self._ledger.spent()
 
-    def cost(self, sizes: Sequence[tuple[Experiment, int]]) -> Cost:
+    def cost(self, sizes: Sequence[tuple[Experiment, int]], shots: int | None = None) -> Cost:
         """Return the cost of one call of `estimate` with so many rows of each experiment."""
         parts = [Part(index, 0, rows) for index, (_, rows) in enumerate(sizes) if rows]
-        jobs = fill_jobs(parts, [experiment for experiment, _ in sizes], self._device, self.shots)
+        jobs = fill_jobs(
+            parts, [experiment for experiment, _ in sizes], self._device, shots or self.shots
+        )
         return sum((cost for _, cost in jobs), Cost())
 
     def announce(self, cost: Cost, subject: str) -> None:
@@ -93,13 +96,13 @@ class Jobs:
             text += f" ({len(self._records)} jobs from before, reused where they match)"
         print(f"{text}.", file=sys.stderr)
 
-    def estimate(self, requests: Sequence[Request]) -> list[np.ndarray]:
+    def estimate(self, requests: Sequence[Request], shots: int | None = None) -> list[np.ndarray]:
         """Return the values, (rows, observables), of each experiment at its rows of angles."""
         with self._directory.calling() if self._directory else contextlib.nullcontext():
             if not self._announced:
                 sizes = [(experiment, len(angles)) for experiment, angles in requests]
-                self.announce(self.cost(sizes), "The first call")
-            orders = self._orders(requests)
+                self.announce(self.cost(sizes, shots), "The first call")
+            orders = self._orders(requests, shots or self.shots)
             # All jobs enter the queue before the first wait, so that a batch runs them together.
             self._buy(orders, requests)
             self._wait_for_all(orders)
@@ -108,13 +111,13 @@ class Jobs:
         self.stds = _by_request(orders, "stds", len(requests))
         return _by_request(orders, "evs", len(requests))
 
-    def _orders(self, requests: Sequence[Request]) -> list[_Order]:
+    def _orders(self, requests: Sequence[Request], shots: int | None) -> list[_Order]:
         while True:
             usable = (
                 record
                 for record in self._records
                 if record.state != "failed" and record.tag not in self.used
-                if record.shots == self.shots
+                if record.shots == shots
             )
             found, gaps = match_records(requests, usable)
             orders = [_Order(record, parts, job=self._find(record)) for record, parts in found]
@@ -124,11 +127,11 @@ class Jobs:
             for record in never_run:
                 self._forget(record)
         experiments = [experiment for experiment, _ in requests]
-        for parts, cost in fill_jobs(gaps, experiments, self._device, self.shots):
+        for parts, cost in fill_jobs(gaps, experiments, self._device, shots):
             digests = [experiments[part.request].digest for part in parts]
             angles = [requests[index].angles[start:stop] for index, start, stop in parts]
             record = JobRecord(
-                self._device.name, digests, angles, cost.seconds, cost.seconds, shots=self.shots
+                self._device.name, digests, angles, cost.seconds, cost.seconds, shots=shots
             )
             orders.append(_Order(record, parts, cost))
         return sorted(orders, key=lambda order: order.parts)
@@ -176,7 +179,7 @@ class Jobs:
         """Share what is left of the budget among these jobs, or refuse them."""
         if self.budget == math.inf:
             return [None] * len(costs)
-        spent, total = self.spent(), sum(costs, Cost())
+        spent, total = self.spent, sum(costs, Cost())
         expected = sum(self._ledger.expected(cost.seconds) for cost in costs)
         if spent + expected > self.budget * (1 + 1e-12):
             dearer = duration(expected) != duration(total.seconds)
@@ -205,7 +208,7 @@ class Jobs:
             # The service may have taken the job before it turned a later request away.
             if next(attempts) and device.service and (job := find_job(device.service, record.tag)):
                 return job
-            return device.submit(pubs, record.tag, seed, self.shots, record.limit)
+            return device.submit(pubs, record.tag, seed, record.shots, record.limit)
 
         try:
             with _explaining("The estimator did not accept a job", self._repeat):

@@ -93,6 +93,11 @@ class Run:
             self.release()
             raise
 
+    @property
+    def shift_rule(self) -> int:
+        """1 shifts one gate in each circuit, as runs of format 1 must go on doing; 2, several."""
+        return 1 if self.began_in_format_1 else 2
+
     def __deepcopy__(self, memo: object) -> Run:
         """Copies of a model spend from one budget."""
         return self

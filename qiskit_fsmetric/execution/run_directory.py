@@ -98,7 +98,7 @@ class RunDirectory:
 
     def _header(self) -> Header:
         """The directory's header in today's format, or a new one."""
-        new = {
+        new: Header = {
             "identity": self._identity,
             "backend": self._device.name,
             "seeds": [],

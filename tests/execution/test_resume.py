@@ -7,7 +7,7 @@ from qiskit import transpile
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric._io import container
-from qiskit_fsmetric.execution import device, gate_angles, jobs, run
+from qiskit_fsmetric.execution import gate_angles, packing, placement, run_directory
 from tests.cloud import Killed
 from tests.examples import ANSATZ, ISING, OBSERVABLES, Hardware, Service, awkward_circuit
 
@@ -84,21 +84,11 @@ def test_a_lost_connection_leaves_the_job_pending_even_without_a_seed():
     assert len(service.submitted) == 3
 
 
-def test_a_job_that_the_service_has_lost_is_not_bought_again_unasked():
-    service = Service({0: "QUEUED"})
-    with pytest.raises(fsm.JobError):
-        vqe(service)
-    service.submitted.clear()
-    with pytest.raises(fsm.JobError, match=r"Cannot fetch job job0 .*delete"):
-        vqe(service)
-    assert not service.submitted
-
-
 def test_a_resumed_run_stays_on_its_qubits(monkeypatch):
     service = Service({0: "ERROR"})
     for layout in ([0, 1], [3, 4]):
         monkeypatch.setattr(
-            device, "transpile", lambda *a, on=layout, **_: transpile(*a, initial_layout=on)
+            placement, "transpile", lambda *a, on=layout, **_: transpile(*a, initial_layout=on)
         )
         try:
             vqe(service)
@@ -130,7 +120,7 @@ def test_a_rebuilt_circuit_resumes_though_its_gates_are_now_translated_otherwise
 def test_repeats_are_independent_and_a_restarted_script_finds_each(monkeypatch):
     service = Service()
     first = [vqe(service).fun, vqe(service).fun]
-    monkeypatch.setattr(run, "_completed", set())
+    monkeypatch.setattr(run_directory, "_completed", set())
     assert [vqe(service).fun, vqe(service).fun] == first
     assert first[0] != first[1]
     assert len(service.submitted) == 6
@@ -192,18 +182,8 @@ def test_the_cost_is_stated_first_and_the_default_budget_is_ten_minutes(capsys):
     assert "3 jobs, 38 circuits, 3,800 shots, about 7 s of QPU time" in said[0]
 
 
-def test_the_reported_usage_counts_across_restarts():
-    service = Service(usage=400.0)
-    for _ in range(2):
-        with pytest.raises(fsm.BudgetError, match="are used"):
-            vqe(service)
-        assert len(service.submitted) == 2
-    assert vqe(service, budget=2000).nit == 2
-    assert len(service.submitted) == 3
-
-
 def test_large_steps_are_split_and_all_submitted_before_the_first_wait(monkeypatch):
-    monkeypatch.setattr(jobs, "MAX_JOB_SHOTS", 800)
+    monkeypatch.setattr(packing, "MAX_JOB_SHOTS", 800)
     service = Service({0: "QUEUED"})
     with pytest.raises(fsm.JobError):
         vqe(service, steps=1)

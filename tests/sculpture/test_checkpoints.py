@@ -71,9 +71,9 @@ def test_a_damaged_file_is_refused(path, damage):
 
 def test_newer_foreign_and_missing_files_are_named(model, path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 2)
+        patch.setitem(container.FORMAT_VERSIONS, "sculpture", 99)
         model.save(path)
-    with pytest.raises(fsm.FSMetricError, match=r"version '2'.*Upgrade"):
+    with pytest.raises(fsm.FSMetricError, match=r"version '99'.*Upgrade"):
         fsm.Sculpture.load(path)
     container.write_container(path, "classifier", {}, {})
     with pytest.raises(fsm.FSMetricError, match="holds a 'classifier'"):
