@@ -1,8 +1,10 @@
 """The simulators, and the choice between them."""
 
+from .cancellation import Meter
 from .choice import simulator
 from .chunks import map_metrics, reduce_samples
-from .equivalence import FIDELITY_TOLERANCE, Comparison, compare
+from .equal_counts import same_counts
+from .equivalence import FIDELITY_TOLERANCE, Comparison, InputStates, compare
 from .paths.plan import Plan, make_plan
 from .paths.populations import losses, path_work, run_populations
 from .paths.suitability import PATHS, choose_method

@@ -5,23 +5,31 @@ The second program is written in the frame of the first, so that their overlap i
 as a whole, else light cone by light cone, else at Clifford points.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from .._ir import IDENTITY, Pauli, Program, Span, anticommute, light_cone, multiply, set_bits
-from .._util.limits import affordable, require_memory, require_work, work_limit
-from ..errors import InputError, LimitError
+from .._ir import IDENTITY, Pauli, Program, Span, light_cone, multiply, set_bits
+from .._util.limits import affordable, require_memory, work_limit
+from ..errors import InputError, LimitError, WorkLimitError
+from .cancellation import (
+    ANGLE_TOLERANCE,
+    QUARTER,
+    STEP_WORK,
+    Meter,
+    Remainder,
+    Rotations,
+    cancel,
+    inverse,
+)
 from .statevector.half_angles import half_angles
 from .statevector.operators import add_paulis, make_terms
 from .statevector.space import Space
 
 FIDELITY_TOLERANCE = 1e-9
-_ANGLE_TOLERANCE = 1e-11
-_QUARTER = np.pi / 2
 _CLIFFORD_POINTS = 8
 
 
@@ -35,61 +43,115 @@ class Comparison:
     """All rotations cancel, so that the state is the same at any values."""
 
 
-class _Difference(NamedTuple):
-    """The overlap ⟨s|R|0⟩, with the angles of R as (rows, rotations)."""
+IDENTICAL = Comparison(1.0, False, True)
+UNDECIDED = Comparison(None, None, False)
 
-    paulis: list[Pauli]
+
+@dataclass(frozen=True)
+class InputStates:
+    """A product state to start two programs from, in place of |0…0⟩.
+
+    Attributes:
+        wires: For each program, the wire on which each qubit starts.
+        angles: (rows, 2 × qubits), of RY and RZ on each qubit.
+    """
+
+    wires: tuple[Sequence[int], Sequence[int]]
     angles: np.ndarray
-    stabilisers: list[Pauli]
 
 
-def compare(reference: Program, other: Program, rows: np.ndarray) -> Comparison:
-    """Compare the logical qubits of two programs with the same `parameters`.
+def rotations(
+    program: Program, rows: np.ndarray, inputs: InputStates | None = None, side: int = 0
+) -> Rotations:
+    """Return a program's rotations, after those that prepare the inputs on its `side`."""
+    angles = program.angles.evaluate(rows)
+    if inputs is None:
+        return program.paulis, angles
+    axes = [p for w in inputs.wires[side] for p in ((1 << w, 1 << w, 1), (0, 1 << w, 0))]
+    return axes + program.paulis, np.hstack([inputs.angles, angles])
 
-    The other wires of `other` must end in |0⟩, and `reference` must have none.
+
+def compare(
+    reference: Program,
+    other: Program,
+    rows: np.ndarray,
+    *,
+    inputs: InputStates | None = None,
+    meter: Meter | None = None,
+    simulate: bool = True,
+) -> Comparison:
+    """Compare the logical qubits of two programs with the same `parameters`, within the work limit.
+
+    The other wires of `other` must end in |0⟩, and `reference` must have none. Several
+    comparisons can share one `meter`. Without `simulate`, only identical programs are decided.
     """
     if len(other.logical_wires) != len(reference.logical_wires):
         return Comparison(0.0, True, False)
+    meter = meter or Meter()
     translate = _Translation(reference, other)
-    paulis = reference.paulis + [translate(pauli) for pauli in reversed(other.paulis)]
+    paulis = [translate(pauli) for pauli in rotations(other, rows, inputs, 1)[0]]
     stabilisers = [translate((0, 1 << wire, 0)) for wire in translate.wires]
 
-    def difference(at: np.ndarray) -> _Difference:
-        angles = np.hstack([reference.angles.evaluate(at), -other.angles.evaluate(at)[:, ::-1]])
-        return _simplified(paulis, angles.T, stabilisers)
+    def difference(at: np.ndarray, start: InputStates | None) -> Remainder:
+        """The overlap ⟨s|R|0⟩, with the stabilisers of s tracked."""
+        undo = inverse((paulis, rotations(other, at, start, 1)[1]))
+        return cancel(rotations(reference, at, start), undo, stabilisers, meter)
 
-    left = difference(rows)
-    if not left.paulis and all(x == phase == 0 for x, _, phase in left.stabilisers):
-        return Comparison(1.0, False, True)
+    try:
+        left = difference(rows, inputs)
+    except LimitError:
+        return UNDECIDED
+    if not left.paulis and all(x == phase == 0 for x, _, phase in left.tracked):
+        return IDENTICAL
+    if not simulate:
+        return UNDECIDED
     with suppress(LimitError):
-        fidelity = _overlap(*left)
+        fidelity = _overlap(*left, meter)
         return Comparison(fidelity, fidelity < 1 - FIDELITY_TOLERANCE, False)
-    with suppress(LimitError):
-        return _compare_locally(left, reference.num_wires + other.num_wires)
-    with suppress(LimitError, InputError):
+    # Half of what is left of the limit is kept for the Clifford points.
+    with suppress(LimitError), work_limit((affordable(1) + meter.spent) / 2):
+        return _compare_locally(left, reference.num_wires + other.num_wires, meter)
+    try:
         # At whole quarter turns most circuits are Clifford, so that nothing is left to simulate.
-        points = np.random.default_rng(0).integers(4, size=(_CLIFFORD_POINTS, 1, rows.shape[1]))
-        differs = (_overlap(*difference(p * _QUARTER)) < 1 - FIDELITY_TOLERANCE for p in points)
-        return Comparison(None, any(differs) or None, False)
+        rng = np.random.default_rng(0)
+        for _ in range(_CLIFFORD_POINTS):
+            point = QUARTER * rng.integers(4, size=(1, rows.shape[1]))
+            start = inputs and InputStates(
+                inputs.wires, QUARTER * rng.integers(4, size=(1, inputs.angles.shape[1]))
+            )
+            if _overlap(*difference(point, start), meter) < 1 - FIDELITY_TOLERANCE:
+                return Comparison(None, True, False)
+        return UNDECIDED
+    except WorkLimitError:
+        return UNDECIDED
+    except (LimitError, InputError):
+        pass
     # Constant angles may be one unitary written in two ways, but symbolic ones would cancel.
     offsets = np.concatenate([reference.angles.offsets, other.angles.offsets])
-    symbolic = np.abs(np.sin(2 * offsets)).max() < _ANGLE_TOLERANCE
+    symbolic = np.abs(np.sin(2 * offsets)).max(initial=0) < ANGLE_TOLERANCE
     return Comparison(None, True if symbolic else None, False)
 
 
-def _compare_locally(left: _Difference, width: int) -> Comparison:
+def _compare_locally(left: Remainder, width: int, meter: Meter) -> Comparison:
     """Test each stabiliser on its own light cone: the states are equal if all of them hold."""
     loss = 0.0
-    with work_limit(affordable(len(left.stabilisers))):
-        for stabiliser in left.stabilisers:
-            cone = light_cone(left.paulis, [stabiliser], width)
-            overlap = _overlap([left.paulis[k] for k in cone], left.angles[:, cone], [stabiliser])
-            if overlap < 1 - FIDELITY_TOLERANCE:
-                return Comparison(None, True, False)
-            loss += 1 - overlap
-    if loss > FIDELITY_TOLERANCE:
-        return Comparison(None, None, False)
-    return Comparison(1 - loss, False, False)
+    for stabiliser in left.tracked:
+        cone = metered_cone(left.paulis, [stabiliser], width, meter)
+        overlap = _overlap(
+            [left.paulis[k] for k in cone], left.angles[:, cone], [stabiliser], meter
+        )
+        if overlap < 1 - FIDELITY_TOLERANCE:
+            return Comparison(None, True, False)
+        loss += 1 - overlap
+    return UNDECIDED if loss > FIDELITY_TOLERANCE else Comparison(1 - loss, False, False)
+
+
+def metered_cone(
+    paulis: Sequence[Pauli], terms: Sequence[Pauli], width: int, meter: Meter
+) -> list[int]:
+    cone = light_cone(list(paulis), terms, width)
+    meter.charge(STEP_WORK * len(paulis) * min(len(terms) + len(cone), width))
+    return cone
 
 
 class _Translation:
@@ -132,46 +194,9 @@ class _Translation:
         return reduce(multiply, factors, (0, 0, pauli[2]))
 
 
-def _simplified(paulis: list[Pauli], angles: np.ndarray, stabilisers: list[Pauli]) -> _Difference:
-    """Merge each rotation into a later one if it can, and move whole quarter turns into s."""
-    later: list[Pauli] = []
-    later_angles: list[np.ndarray] = []
-    for pauli, angle in zip(reversed(paulis), angles[::-1], strict=True):
-        place = _partner(later, pauli)
-        if place is None:
-            place = len(later)
-            later.append(pauli)
-            later_angles.append(angle)
-        else:
-            later_angles[place] = later_angles[place] + (angle if later[place] == pauli else -angle)
-        quarters = round(later_angles[place][0] / _QUARTER)
-        if np.abs(np.sin((later_angles[place] - quarters * _QUARTER) / 2)).max() < _ANGLE_TOLERANCE:
-            axis = later.pop(place)
-            del later_angles[place]
-            if quarters & 3:
-                later = _conjugated(later, axis, quarters)
-                stabilisers = _conjugated(stabilisers, axis, quarters)
-    by_row = np.reshape(later_angles[::-1], (len(later), angles.shape[1])).T
-    return _Difference(later[::-1], by_row, stabilisers)
-
-
-def _partner(later: list[Pauli], pauli: Pauli) -> int | None:
-    """Find the nearest rotation about the same axis that `pauli` can commute up to."""
-    for place in reversed(range(len(later))):
-        if later[place][0] == pauli[0] and later[place][1] == pauli[1]:
-            return place
-        if anticommute(pauli, later[place]):
-            break
-    return None
-
-
-def _conjugated(paulis: list[Pauli], axis: Pauli, quarters: int) -> list[Pauli]:
-    """Return C†·P·C for each P, where C is one to three quarter turns about `axis`."""
-    factor = axis if quarters & 1 else IDENTITY
-    return [multiply(factor, p, quarters) if anticommute(axis, p) else p for p in paulis]
-
-
-def _overlap(paulis: list[Pauli], angles: np.ndarray, stabilisers: list[Pauli]) -> float:
+def _overlap(
+    paulis: list[Pauli], angles: np.ndarray, stabilisers: list[Pauli], meter: Meter
+) -> float:
     """Return the lowest |⟨s|R|0⟩|², by projecting R|0⟩ on each stabiliser of s."""
     space = Space(paulis)
     # A stabiliser that leaves the space halves the overlap, unless a product of them returns.
@@ -186,7 +211,7 @@ def _overlap(paulis: list[Pauli], angles: np.ndarray, stabilisers: list[Pauli]) 
             partners = [outside[k] for k in set_bits(coordinates >> first_outside)]
             inside.append(reduce(multiply, partners, stabiliser))
     require_memory(32 * space.size, "The fidelity")
-    require_work(len(angles) * (len(paulis) + 8 * len(inside)) * space.size, "The fidelity")
+    meter.charge(len(angles) * (len(paulis) + 8 * len(inside)) * space.size)
     lowest = 1.0
     for row in angles:
         state = space.prepare(half_angles(row[None]))[None]

@@ -31,6 +31,7 @@ class Report(Transcript):
         stages: By name, in the order in which they ran.
         sculpting: The starting point before and after `init_method="sculpture"`.
         rewrites: The names of the passes that changed the circuit on purpose.
+        input_states: What the state check started from: "zero" or "random".
     """
 
     circuit: QuantumCircuit
@@ -56,7 +57,9 @@ class Report(Transcript):
             report = cls(
                 circuit=circuit, **storage.restore(stored, [*parameters, *circuit.parameters])
             )
-            stale = report._is_stale()
+            # Version 1 counted a box as one gate.
+            counted_alike = stored["version"] > 1 or "box" not in circuit.count_ops()
+            stale = counted_alike and report._is_stale()
         except InputError:
             raise
         except (AttributeError, LookupError, TypeError, ValueError) as error:

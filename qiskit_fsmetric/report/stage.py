@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from qiskit.circuit import QuantumCircuit
 
+from .._ir import without_boxes
 from ..measures import Conditioning, EntanglingCapability, Expressibility, GradientVariance
 from .skips import Skip
 
@@ -24,12 +25,24 @@ class DeviceMap:
 
 @dataclass(frozen=True)
 class Start:
-    """The geometry and the slope at the point where training starts."""
+    """The geometry and the slope at the point where training starts.
 
-    conditioning: Conditioning
+    Attributes:
+        conditioning: None if the metric is out of reach.
+        gradient_norm: Of the observable, by the trainable parameters.
+        observable_scale: √Σc² over the observable's Pauli strings other than the identity.
+    """
+
+    conditioning: Conditioning | None
     gradient_norm: float
+    observable_scale: float = 1.0
 
-    stored_fields = "conditioning gradient_norm"
+    stored_fields = "conditioning gradient_norm observable_scale"
+
+    @property
+    def stationary(self) -> bool:
+        """Whether the gradient is so small that it would take 10⁸ shots to see."""
+        return self.gradient_norm <= 1e-4 * self.observable_scale
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,12 @@ class Stage:
     Attributes:
         wires: The wire on which each logical qubit ends.
         fidelity: Lowest overlap with the logical state over a few samples.
-        changed: Whether the state differs or a Parameter is lost. None if that is unknown.
+        changed: Whether a Parameter is lost, or the state differs, or for a circuit that ends in
+            measurements, the counts. None if that is unknown.
+        counts_only: The counts were kept by a change that only the measurements make invisible.
+        misread_bits: The classical bits that read another qubit than before, or none.
+        uncalibrated: The qubits and couplers with gates on them whose reported error is 1.
+        within: For the row of a single pass, the stage that it ran in.
         start: Figures at the `initial_point`, or at the point that sculpture chose.
         skipped: Why a figure that was asked for is None.
     """
@@ -74,11 +92,16 @@ class Stage:
     entangling_capability: EntanglingCapability | None = field(default=None, repr=False)
     start: Start | None = field(default=None, repr=False)
     skipped: dict[str, Skip] = field(default_factory=dict)
+    counts_only: bool = False
+    misread_bits: tuple[int, ...] = ()
+    uncalibrated: tuple[tuple[int, ...], ...] = ()
+    within: str | None = None
 
     stored_fields = (
         "name depth two_qubit_gates active_qubits num_parameters wires used_couplers fidelity "
         "changed lost_parameters conditioning expressibility gradient_variance start skipped "
-        "noisy_gradient_variance noisy_conditioning noisy_expressibility entangling_capability"
+        "noisy_gradient_variance noisy_conditioning noisy_expressibility entangling_capability "
+        "counts_only misread_bits uncalibrated within"
     )
 
 
@@ -93,6 +116,7 @@ class Transcript:
     stages: dict[str, Stage]
     sculpting: Sculpting | None
     rewrites: tuple[str, ...]
+    input_states: str
 
     @property
     def first(self) -> Stage:
@@ -106,7 +130,7 @@ class Transcript:
 
     @property
     def first_change(self) -> str | None:
-        """The first stage that lost a Parameter or whose fidelity is 1e-9 below 1, else None."""
+        """The first stage, or with `every_pass` the first pass, that changed the circuit."""
         return next((name for name, stage in self.stages.items() if stage.changed), None)
 
     @property
@@ -121,6 +145,7 @@ class Transcript:
 
 def count_resources(name: str, circuit: QuantumCircuit, wires: tuple[int, ...]) -> Stage:
     """Return a stage that holds only the circuit's size. Barriers and delays do not count."""
+    circuit = without_boxes(circuit)
     index = {qubit: wire for wire, qubit in enumerate(circuit.qubits)}
     depths = [0] * circuit.num_qubits
     pairs = []

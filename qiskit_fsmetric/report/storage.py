@@ -3,6 +3,7 @@
 import base64
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,8 @@ def restore(stored: Header, parameters: Iterable[Parameter]) -> Header:
     for record in stored["records"]:
         fields = {name: decode(value) for name, value in record["fields"].items()}
         records.append(RECORDS[record["type"]](**fields))
-    report = {name: decode(value) for name, value in stored["report"].items()}
+    report = {"input_states": "zero"}
+    report |= {name: decode(value) for name, value in stored["report"].items()}
     if version == 1:
         _from_version_1(records, report)
     return report
@@ -142,3 +144,6 @@ def _from_version_1(records: list[object], report: Header) -> None:
     for skipped in (record.skipped for record in records if isinstance(record, Stage)):
         for name, text in skipped.items():
             skipped[name] = Skip(text, "work" if "would take" in text else "limit")
+    for name, stage in report["stages"].items():  # It knew them only with the noisy variance.
+        if noisy := stage.noisy_gradient_variance:
+            report["stages"][name] = replace(stage, uncalibrated=noisy.dead)

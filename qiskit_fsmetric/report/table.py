@@ -14,7 +14,11 @@ _SIZES = {
 }
 _COLUMNS: list[tuple[str, str, Callable[..., str]]] = [
     *((measure.heading, name, measure.text) for name, measure in MEASURES.items()),
-    ("start log κ", "start", lambda start: log_kappa_text(start.conditioning)),
+    (
+        "start log κ",
+        "start",
+        lambda s: log_kappa_text(s.conditioning) if s.conditioning else "skipped",
+    ),
 ]
 
 
@@ -30,7 +34,7 @@ def title(report: Transcript) -> str:
 def table(report: Transcript) -> list[list[str]]:
     """Return the header and one row for each stage. A measure that no stage has gets no column."""
     stages = list(report.stages.values())
-    columns = {"stage": [printable(stage.name) for stage in stages]}
+    columns = {"stage": ["  " * bool(stage.within) + printable(stage.name) for stage in stages]}
     columns |= {head: [f"{getattr(s, size):,}" for s in stages] for head, size in _SIZES.items()}
     columns["state"] = ["" if stage is report.first else _state(stage) for stage in stages]
     for head, measure, text in _COLUMNS:

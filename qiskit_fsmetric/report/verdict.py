@@ -9,16 +9,16 @@ from ..measures import kl_text, log_kappa_text
 from .finding import Finding
 from .outlook import gradient_findings
 from .skips import Skip
-from .stage import LAST_STAGES, Start, Transcript
+from .stage import LAST_STAGES, Stage, Start, Transcript
 
 # Gradient descent needs of the order of κ steps, and runs on hardware have hundreds.
 GOOD_LOG_KAPPA = math.log(100)
 
 
 def findings(report: Transcript) -> list[Finding]:
-    """Return the verdict: dead hardware first, and the outlook for training last."""
+    """Return the verdict: uncalibrated hardware first, and the outlook for training last."""
     found = [
-        *_dead_hardware(report),
+        *_uncalibrated(report),
         state_finding(report),
         *_geometry(report),
         *_expressibility(report),
@@ -33,21 +33,10 @@ def state_finding(report: Transcript) -> Finding:
     """Say whether transpilation kept the state."""
     first, final = report.first.name, report.final.name
     if report.first_change is not None:
-        stage = report.stages[report.first_change]
-        causes = []
-        if lost := stage.lost_parameters:
-            causes.append(f"it removed {counted(len(lost), 'parameter')} ({_some(lost)})")
-        if stage.fidelity is not None and stage.fidelity < 1 - FIDELITY_TOLERANCE:
-            fidelity = near_one(stage.fidelity)
-            causes.append(f"the fidelity with the {first} state fell to {fidelity}")
-        cause = ", and ".join(causes) or "its state differs"
-        text = f"The {stage.name} stage changed the circuit: {cause}."
-        if lost and stage.name == "init":
-            text += " Qiskit drops diagonal gates before measurements, unless a barrier is between."
-        return Finding("State", "bad", text)
+        return Finding("State", "bad", _change(report.stages[report.first_change], first))
     for stage in report.stages.values():
         if stage.changed is None:
-            text = f"The {stage.name} stage could not be checked. {stage.skipped['fidelity']}"
+            text = f"{_actor(stage)} could not be checked. {stage.skipped['fidelity']}"
             return Finding("State", "warning", text)
     if first != "logical":
         text = (
@@ -56,19 +45,46 @@ def state_finding(report: Transcript) -> Finding:
         )
         return Finding("State", "note", text)
     reach = "" if final in LAST_STAGES else f" up to {final}"
-    but = "".join(f", apart from what {name} changed on purpose" for name in report.rewrites)
-    return Finding("State", "good", f"Every stage{reach} kept the logical state{but}.")
+    unseen = next((stage for stage in report.stages.values() if stage.counts_only), None)
+    text = f"Every stage{reach} kept the {'counts' if unseen else 'logical state'}"
+    text += " on random input states" * (report.input_states == "random")
+    text += "".join(f", apart from what {name} changed on purpose" for name in report.rewrites)
+    if unseen:
+        text += f". {_actor(unseen)} made a change that the final measurements do not see"
+    return Finding("State", "good", f"{text}.")
 
 
-def _dead_hardware(report: Transcript) -> Iterator[Finding]:
-    noisy = report.final.noisy_gradient_variance
-    if noisy and noisy.dead:
-        parts = [
-            f"{'qubit' if len(q) == 1 else 'coupler'} {'-'.join(map(str, q))}" for q in noisy.dead
-        ]
+def _actor(stage: Stage) -> str:
+    if stage.within is None:
+        return f"The {stage.name} stage"
+    return f"The pass {stage.name}" + f" in the {stage.within} stage" * (stage.within != "output")
+
+
+def _change(stage: Stage, first: str) -> str:
+    causes = []
+    if lost := stage.lost_parameters:
+        causes.append(f"it removed {counted(len(lost), 'parameter')} ({_some(lost)})")
+    if bits := stage.misread_bits:
+        which = f"{counted(len(bits), 'classical bit')} ({_some(list(map(str, bits)))})"
+        causes.append(f"it dropped, added or moved the measurement of {which}")
+    fidelity = None if stage.counts_only else stage.fidelity
+    if fidelity is not None and fidelity < 1 - FIDELITY_TOLERANCE:
+        causes.append(f"the fidelity with the {first} state fell to {near_one(fidelity)}")
+    text = f"{_actor(stage)} changed the circuit: {', and '.join(causes) or 'its state differs'}."
+    if stage.counts_only:
+        text += " The counts are the same, but arrays of values no longer fit."
+    if lost and "init" in (stage.name, stage.within):
+        text += " Qiskit drops diagonal gates before measurements, unless a barrier is between."
+    return text
+
+
+def _uncalibrated(report: Transcript) -> Iterator[Finding]:
+    if places := report.final.uncalibrated:
+        parts = [f"{'qubit' if len(q) == 1 else 'coupler'} {'-'.join(map(str, q))}" for q in places]
         text = (
-            f"The circuit has gates on dead {_some(parts)}, which erase all that passes through. "
-            'Choose another layout, for example with layout_method="trainable".'
+            f"The circuit has gates on uncalibrated {', '.join(parts)}. The device reports an "
+            "error of 1 there, so nothing may pass through. Choose another layout, for example "
+            'with layout_method="trainable".'
         )
         yield Finding("Hardware", "bad", text)
 
@@ -109,22 +125,30 @@ def _expressibility(report: Transcript) -> Iterator[Finding]:
 def _start(report: Transcript) -> Iterator[Finding]:
     sculpting = report.sculpting
     if sculpting and sculpting.before and sculpting.after:
-        text = f"Before sculpture: {_at(sculpting.before)}. After: {_at(sculpting.after)}."
-        yield Finding("Start", "note", text)
-    elif start := report.final.start:
+        start = sculpting.after
+        text = f"Before sculpture: {_at(sculpting.before)}. After: {_at(start)}."
+    elif report.final.start:
+        start = report.final.start
         text = f"At the initial point: {_at(start)}."
-        stuck = start.gradient_norm < 1e-12
-        if stuck:
-            text += " Gradient descent cannot leave this point."
-        yield Finding("Start", "bad" if stuck else "note", text)
+    else:
+        return
+    if start.stationary:
+        text += (
+            " Gradient descent cannot leave this point: for an observable of size "
+            f"{start.observable_scale:.2g} it is stationary. Start elsewhere, unless it is the "
+            "minimum."
+        )
+    yield Finding("Start", "bad" if start.stationary else "note", text)
 
 
 def _at(start: Start) -> str:
-    result = start.conditioning
-    return (
-        f"log κ {log_kappa_text(result)}, rank {result.rank} of {result.generic_rank}, "
-        f"gradient norm {round(start.gradient_norm, 14):.2g}"
-    )
+    rounding = 1e-14 * start.observable_scale
+    text = f"gradient norm {start.gradient_norm if start.gradient_norm > rounding else 0:.2g}"
+    if result := start.conditioning:
+        return (
+            f"log κ {log_kappa_text(result)}, rank {result.rank} of {result.generic_rank}, {text}"
+        )
+    return text
 
 
 def _skipped(report: Transcript) -> Iterator[Finding]:

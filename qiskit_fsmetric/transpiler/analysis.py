@@ -9,6 +9,7 @@ from qiskit.providers import BackendV2
 from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from .._ir import layout_wires, lower, parameter_columns, wire_observable
+from .._noise import noise_source
 from .._util.checks import split_options
 from .._util.progress import progress
 from .._util.seeds import resolve_seed
@@ -65,7 +66,8 @@ def analyze(
         except (QiskitError, TypeError, ValueError) as error:
             raise InputError(f"Qiskit refuses these options: {error}") from error
     device_name = getattr(backend if chosen.noise is None else options.get("noise"), "name", None)
-    origin = Origin(find_target(pass_manager), device_name)
+    noise = None if backend is None else noise_source(backend)
+    origin = Origin(find_target(pass_manager), device_name, noise)
     try:
         with progress("Transpiling"):
             transpiled = add_probes(pass_manager, chosen, origin).run(circuit, **run)

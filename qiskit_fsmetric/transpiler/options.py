@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
-from qiskit.providers import BackendV2
-from qiskit.transpiler import CouplingMap, Layout, Target
+from qiskit.transpiler import CouplingMap, Layout
 
 from .._ir import parameter_list, read_roles
+from .._noise import noise_source
 from .._util.checks import check_choice, check_count, check_number
-from ..errors import InputError
 from ..measures import MEASURES
 from ..typing import (
     APPROXIMATIONS,
@@ -54,7 +53,8 @@ class Settings:
         pairs: Fidelity pairs for the expressibility.
         bins: Histogram bins for the expressibility.
         approx: "full", "block-diag" or "diag" metric.
-        noise: Backend or Target of the noisy measures. Default: the one transpiled for.
+        noise: A backend, Target, Aer noise model or learned layers, for the noisy measures.
+            Default: the device transpiled for.
         work_limit: Most operations for one measure of one stage. Sample counts that are not
             given shrink to fit, and a measure that still does not fit is skipped.
         input_states: What the state check starts the circuits from. "random" is for a pass that
@@ -93,14 +93,13 @@ class Settings:
         if self.meta_scale is not None:
             check_number("meta_scale", self.meta_scale)
         check_choice("input_states", self.input_states, ("zero", "random"))
-        if self.noise is not None and not isinstance(self.noise, BackendV2 | Target):
-            raise InputError(f"noise must be a backend or a Target, not {self.noise!r}.")
         listed = isinstance(self.measures, list | tuple | set | frozenset)
         names = self.measures if listed else [self.measures]
         wanted = {check_choice("measure", name, MEASURES) for name in names}
         object.__setattr__(self, "measures", tuple(name for name in MEASURES if name in wanted))
-        # A backend may hold credentials, and passes are pickled for other processes.
-        object.__setattr__(self, "noise", getattr(self.noise, "target", self.noise))
+        if self.noise is not None:
+            # A backend may hold credentials, and passes are pickled for other processes.
+            object.__setattr__(self, "noise", noise_source(self.noise))
         for name in ("wrt", "inputs"):
             if isinstance(getattr(self, name), Iterator):
                 object.__setattr__(self, name, list(getattr(self, name)))

@@ -2,14 +2,11 @@
 
 import contextlib
 import copy
-from dataclasses import replace
 
-from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.exceptions import QiskitError
-from qiskit.passmanager import PropertySet
+from qiskit.passmanager import PropertySet, Task
 from qiskit.transpiler import AnalysisPass, PassManager
-from qiskit.transpiler.basepasses import BasePass
 
 from .._compat import run_on_dag
 from ..report import METADATA_KEY
@@ -17,9 +14,8 @@ from .declaration import REWRITE
 from .options import Settings
 from .recorder import Recorder
 from .snapshot import Origin, Snapshot
-from .wires import all_wires, input_wires
 
-_RECORDER = "fsmetric_recorder"
+RECORDER = "fsmetric_recorder"
 
 
 class Probe(AnalysisPass):
@@ -33,17 +29,10 @@ class Probe(AnalysisPass):
 
     def run(self, dag: DAGCircuit) -> None:
         properties = self.property_set
-        snapshot = Snapshot(
-            dag_to_circuit(dag),
-            wires=tuple(all_wires(dag, properties)),
-            num_inputs=properties["num_input_qubits"],
-            laid_out=properties["layout"] is not None,
-        )
-        rewrite = properties[REWRITE]
-        if properties[_RECORDER] is None:
-            origin = replace(self.origin, input_wires=input_wires())
-            properties[_RECORDER] = Recorder(self.settings, origin, snapshot, rewrite)
-        recorder = properties[_RECORDER]
+        snapshot, rewrite = Snapshot.of(dag, properties), properties[REWRITE]
+        if properties[RECORDER] is None:
+            properties[RECORDER] = Recorder(self.settings, self.origin, snapshot, rewrite)
+        recorder = properties[RECORDER]
         recorder.record(self.stage, snapshot, rewrite)
         # A new dict, since the old one is shared with the user's input circuit.
         dag.metadata = {**(dag.metadata or {}), METADATA_KEY: recorder.stored_report()}
@@ -53,7 +42,7 @@ class EntryProbe(Probe):
     """Record what a stage receives as the output of `stage`, unless that is recorded already."""
 
     def run(self, dag: DAGCircuit) -> None:
-        recorder = self.property_set[_RECORDER]
+        recorder = self.property_set[RECORDER]
         if recorder is None or self.stage not in recorder.stages:
             super().run(dag)
 
@@ -76,7 +65,7 @@ class SchedulingProbe(AnalysisPass):
             dag.metadata = {**dag.metadata, METADATA_KEY: scheduled.metadata[METADATA_KEY]}
 
 
-def chain(*parts: PassManager | BasePass | None) -> PassManager:
+def chain(*parts: PassManager | Task | None) -> PassManager:
     """Join passes and pass managers into a new one. (Qiskit's `+` changes its left operand.)"""
     joined = PassManager()
     for part in parts:

@@ -1,6 +1,7 @@
 """Figures at the one point where training starts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from qiskit.circuit import Parameter
@@ -8,6 +9,7 @@ from qiskit.circuit import Parameter
 from .._ir import Program, parameter_columns, single_point, wire_observable
 from .._sim import simulator
 from .._util.limits import require_work, work_limit
+from ..errors import LimitError
 from ..measures import Sampler, conditioning
 from ..report import Start
 from .declaration import Rewrite
@@ -44,9 +46,11 @@ def measure_start(program: Program, row: np.ndarray, settings: Settings) -> Star
         observable = wire_observable(program, settings.observable, "logical")
         cost = simulator(program).expectations([observable])
         require_work(cost.work, "The gradient at the starting point")
-        return Start(
-            conditioning(
+        norm = float(np.linalg.norm(cost.gradients(row[None])[0, columns]))
+        geometry = None
+        with suppress(LimitError):  # The gradient needs only the observable's light cone.
+            geometry = conditioning(
                 program, row, approx=settings.approx, wrt=settings.wrt, seed=settings.seed
-            ),
-            float(np.linalg.norm(cost.gradients(row[None])[0, columns])),
-        )
+            )
+    varying = (observable.paulis.x | observable.paulis.z).any(axis=1)
+    return Start(geometry, norm, float(np.linalg.norm(observable.coeffs[varying])))

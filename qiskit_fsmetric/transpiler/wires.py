@@ -13,18 +13,19 @@ from ..errors import InputError, UnsupportedCircuitError
 from ..typing import ObservableLike
 
 
-def all_wires(dag: DAGCircuit, property_set: PropertySet) -> list[int]:
-    """Return the wire on which each qubit of the input circuit ends, and then each ancilla."""
-    layout = TranspileLayout.from_property_set(dag, property_set)
+def wire_ends(dag: DAGCircuit, properties: PropertySet) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the wires on which the input circuit's qubits, then the ancillas, start and end."""
+    layout = TranspileLayout.from_property_set(dag, properties)
     if layout is None:
-        return list(range(dag.num_qubits()))
-    knows_ancillas = len(layout.input_qubit_mapping) == dag.num_qubits()
-    return layout.final_index_layout(filter_ancillas=not knows_ancillas)
+        return (tuple(range(dag.num_qubits())),) * 2
+    inputs_only = len(layout.input_qubit_mapping) != dag.num_qubits()
+    starts = layout.initial_index_layout(filter_ancillas=inputs_only)
+    return tuple(starts), tuple(layout.final_index_layout(filter_ancillas=inputs_only))
 
 
 def logical_wires(dag: DAGCircuit, property_set: PropertySet) -> list[int]:
     """Return the wire on which each qubit of the input circuit ends."""
-    return all_wires(dag, property_set)[: property_set["num_input_qubits"]]
+    return list(wire_ends(dag, property_set)[1][: property_set["num_input_qubits"]])
 
 
 def input_layout() -> TranspileLayout | None:

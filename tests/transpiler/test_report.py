@@ -177,14 +177,14 @@ def test_blind_observable_is_no_barren_plateau():
     assert report.final.noisy_gradient_variance.retained is None
 
 
-def test_dead_coupler_is_the_first_line():
+def test_uncalibrated_coupler_is_the_first_line():
     target = copy.deepcopy(MANILA.target)
     for pair in ((0, 1), (1, 0)):
         target.update_instruction_properties("cx", pair, InstructionProperties(3e-7, error=1.0))
     circuit = fsm.ansatz.hea_ring(2, 1)
     report = fsm.analyze(circuit, target, initial_layout=[0, 1], seed=0, pairs=100)
     lines = report.verdict.splitlines()
-    assert "dead coupler 0-1" in lines[0]
+    assert "uncalibrated coupler 0-1" in lines[0]
     assert lines[-1].startswith("No gradient of Z0 survives")
 
 

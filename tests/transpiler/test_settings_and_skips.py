@@ -6,7 +6,10 @@ import logging
 import numpy as np
 import pytest
 from qiskit import transpile
-from qiskit.transpiler import PassManager
+from qiskit.circuit.library import real_amplitudes
+from qiskit.quantum_info import SparsePauliOp
+from qiskit.transpiler import InstructionProperties, PassManager
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.measures import MEASURES
@@ -83,3 +86,26 @@ def test_a_bug_in_a_measure_is_logged_and_not_shown_as_a_skip(monkeypatch, caplo
     assert caplog.records[0].exc_info[0] is IndexError
     assert "a bug in qiskit_fsmetric" in report.verdict
     assert "Skipped" not in report.verdict
+
+
+@pytest.mark.parametrize("options", [{"measures": ()}, {"work_limit": 1}])
+def test_uncalibrated_couplers_are_named_whatever_was_measured(options):
+    target = FakeManilaV2().target
+    for pair in ((0, 1), (1, 0)):
+        target.update_instruction_properties("cx", pair, InstructionProperties(3e-7, error=1.0))
+    report = fsm.analyze(fsm.ansatz.hea_ring(2, 1), target, initial_layout=[0, 1], **options)
+    assert report.final.uncalibrated == ((0, 1),)
+    assert not report.first.uncalibrated
+    assert "uncalibrated coupler 0-1" in report.verdict
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e6])
+@pytest.mark.parametrize("width", [1, 40])
+def test_a_stationary_start_is_judged_against_the_observables_scale(scale, width):
+    circuit = real_amplitudes(width, reps=0)
+    observable = SparsePauliOp.from_sparse_list([("Z", [0], scale), ("", [], 1e3 * scale)], width)
+    for angle, stationary in ((5e-8, True), (np.float32(np.pi), True), (0.01, False)):
+        point = np.full(width, angle)
+        report = fsm.analyze(circuit, observable=observable, initial_point=point, measures=())
+        assert report.final.start.gradient_norm == pytest.approx(scale * abs(np.sin(float(angle))))
+        assert ("cannot leave this point" in report.verdict) is stationary
