@@ -116,7 +116,8 @@ def test_without_a_signal_or_error_data_it_gives_the_default(level):
         ),
     ]
     for circuit, backend in cases:
-        plain, ours = both(circuit, backend, level)
+        with fsm.settings(observable="Z".rjust(circuit.num_qubits, "I")):
+            plain, ours = both(circuit, backend, level)
         assert ours == plain
         assert ours.layout.final_index_layout() == plain.layout.final_index_layout()
 
@@ -165,3 +166,53 @@ def test_it_records_its_stage_and_survives_pickling():
     report.assert_unchanged()
     assert report.stages["layout"].wires == report.final.wires
     assert output == both(circuit, FEZ)[1]
+
+
+def max_cut(nodes, steps):
+    """The cost of a ring on which each node is also joined to those `steps` ahead."""
+    edges = {tuple(sorted((q, (q + s) % nodes))) for q in range(nodes) for s in (1, *steps)}
+    return SparsePauliOp.from_sparse_list([("ZZ", edge, 1) for edge in sorted(edges)], nodes)
+
+
+def uncalibrated_gates(circuit):
+    pairs = ([circuit.find_bit(q).index for q in g.qubits] for g in circuit.get_instructions("cz"))
+    return sum(FEZ.target["cz"][tuple(pair)].error >= 1 for pair in pairs)
+
+
+def test_without_an_observable_it_serves_all_measured_qubits():
+    circuit = fsm.ansatz.family("mps_brick", 20, 3)
+    circuit.measure_all()
+    terms = [("ZZ", [q, q + 1], -1) for q in range(19)] + [("X", [q], -1) for q in range(20)]
+    ising = SparsePauliOp.from_sparse_list(terms, 20)
+    plain, ours = both(circuit, FEZ)
+    assert loss(ours, FEZ, ising) < 1.05 * loss(plain, FEZ, ising)
+
+
+def test_without_an_observable_the_one_measured_qubit_gets_the_best_readout():
+    target = line([0.001] * 5, [0.05, 0.04, 0.2, 0.001, 0.2, 0.06])
+    circuit = QuantumCircuit(2, 1).compose(fsm.ansatz.family("real_amplitudes_linear", 2, 1))
+    circuit.measure(1, 0)
+    assert both(circuit, None, target=target)[1].layout.final_index_layout()[1] == 3
+
+
+@pytest.mark.parametrize("bound", [False, True])
+def test_wide_qaoa_avoids_uncalibrated_couplers(bound):
+    cost = max_cut(100, [50])
+    circuit = qaoa_ansatz(cost)
+    with fsm.settings(observable=cost):
+        plain, ours = both(circuit.assign_parameters([0.3, 0.4]) if bound else circuit, FEZ)
+    assert uncalibrated_gates(plain) > 0
+    assert uncalibrated_gates(ours) == 0
+
+
+def test_commuting_gates_are_reordered():
+    cost = max_cut(8, [2, 3, 4])
+    circuit = qaoa_ansatz(cost, reps=2)
+    with fsm.settings(observable=cost):
+        ours = both(circuit, FEZ)[1]
+    # A swap network on a line takes three CZ for each pair and layer.
+    assert ours.count_ops()["cz"] <= 2 * 3 * 28
+    values = np.array([0.3, 0.9, -0.4, 1.1])
+    pubs = [(circuit, cost, values), (ours, cost.apply_layout(ours.layout), values)]
+    expected, found = (result.data.evs for result in fsm.ExactEstimator().run(pubs).result())
+    assert found == pytest.approx(expected, abs=1e-9)

@@ -19,6 +19,16 @@ Site = tuple[int, tuple[int, ...]]
 
 _ONE_NATIVE_GATE = frozenset({"cx", "cy", "cz", "ch", "ecr"})
 _NO_PULSE = frozenset({"rz", "p", "z", "s", "sdg", "t", "tdg", "id"})
+# The Pauli that a gate commutes with on each of its qubits.
+_AXES = {
+    **dict.fromkeys(_NO_PULSE, "Z"),
+    **dict.fromkeys(("rx", "x", "sx", "sxdg"), "X"),
+    **dict.fromkeys(("ry", "y"), "Y"),
+    **dict.fromkeys(("cz", "rzz", "cp", "crz", "cs", "csdg"), "ZZ"),
+    **dict.fromkeys(("cx", "rzx", "crx"), "ZX"),
+    **dict.fromkeys(("cy", "cry"), "ZY"),
+    **{"rxx": "XX", "ryy": "YY"},
+}
 # The rest of the circuit still counts a little where the signal never goes.
 _LEAST_EXPOSURE = 1e-3
 
@@ -37,7 +47,11 @@ class Link(NamedTuple):
 
 
 class Skeleton:
-    """The instructions of a circuit that routing must keep in order."""
+    """The instructions of a circuit, and the order that routing must keep.
+
+    Gates that follow each other on a qubit and commute with the same Pauli there form a run, inside
+    which their order is free.
+    """
 
     def __init__(self, circuit: QuantumCircuit, native_names: Container[str]) -> None:
         self.circuit = circuit
@@ -45,43 +59,50 @@ class Skeleton:
         self.qubits = [tuple(index_of[qubit] for qubit in item.qubits) for item in circuit.data]
         self.links: list[Link] = []
         self.pulses = [[0] for _ in circuit.qubits]
+        self.runs: list[list[int]] = [[] for _ in circuit.qubits]
+        axis, run, has_pulsed = [""] * len(index_of), [0] * len(index_of), [False] * len(index_of)
         for index, (item, qubits) in enumerate(zip(circuit.data, self.qubits, strict=True)):
             if item.is_control_flow() or (len(qubits) > 2 and not item.is_directive()):
                 raise UnsupportedCircuitError(f"The search cannot route {item.name!r}.")
+            axes = _AXES.get(item.name) if item.is_standard_gate() else None
+            for qubit, own in zip(qubits, axes or [""] * len(qubits), strict=True):
+                run[qubit] += own != axis[qubit] or not own
+                axis[qubit] = own
             if len(qubits) == 1 and acts_on_qubits(item.name) and item.name not in _NO_PULSE:
-                self.pulses[qubits[0]][-1] += 2 if item.params else 1
+                # Optimization merges a fixed gate with the pulse before it.
+                self.pulses[qubits[0]][-1] += (2 if item.params else 1) - has_pulsed[qubits[0]]
+                has_pulsed[qubits[0]] = True
             elif len(qubits) > 1:
                 natives = 0 if item.is_directive() else _native_gates(item, native_names)
                 # Passing along a barrier and back makes each of its qubits wait for all.
                 for pair in pairwise(qubits + qubits[-2::-1] * (len(qubits) > 2)):
                     self.links.append(Link(index, *pair, natives))
                     for qubit in pair:
+                        run[qubit] += not axes
                         self.pulses[qubit].append(0)
+                        self.runs[qubit].append(run[qubit])
+                        has_pulsed[qubit] = False
 
-    def workload(
-        self, exposures: Callable[[list[Site]], np.ndarray | None], merges: bool
-    ) -> Workload | None:
-        """Weigh every gate and stretch with `exposures`. None if there is no signal."""
+    def workload(self, exposures: Callable[[list[Site]], np.ndarray], merges: bool) -> Workload:
+        """Weigh every gate and stretch with `exposures`."""
         links = np.array(self.links, np.int64).reshape(-1, 4)
         length = np.array([len(stretches) - 1 for stretches in self.pulses])
         chain = np.full((len(length), length.max() + 1), NOBODY)
+        run = chain.copy()
         pulses, exposure = np.zeros(chain.shape), np.zeros(chain.shape)
         sites: list[Site] = [(index, (a, b)) for index, a, b, _ in self.links]
         for qubit, stretches in enumerate(self.pulses):
             gates = np.flatnonzero((links[:, 1:3] == qubit).any(axis=1))
-            chain[qubit, : len(gates)] = gates
+            chain[qubit, : len(gates)], run[qubit, : len(gates)] = gates, self.runs[qubit]
             pulses[qubit, : len(stretches)] = stretches
             # One-qubit gates leave the exposure as it is, so any moment of a stretch serves.
             first = max(links[gates[0], 0] - 1, 0) if len(gates) else 0
             sites += [(int(index), (qubit,)) for index in (first, *links[gates, 0])]
-        shares = exposures(sites)
-        if shares is None:
-            return None
-        shares = np.clip(shares, _LEAST_EXPOSURE, 1.0)
+        shares = np.clip(exposures(sites), _LEAST_EXPOSURE, 1.0)
         exposure[np.arange(chain.shape[1]) <= length[:, None]] = shares[len(links) :]
         pairs, natives = links[:, 1:3].copy(), links[:, 3].copy()
         return Workload(
-            pairs, natives, shares[: len(links)], chain, length, exposure, pulses, merges
+            pairs, natives, shares[: len(links)], chain, run, length, exposure, pulses, merges
         )
 
     def read_route(self, routed: DAGCircuit, start: list[int]) -> Route:
@@ -135,10 +156,7 @@ class Skeleton:
         wires = routed.qubits
         origin = list(range(len(wires)))  # the wire on which each wire's content started
         now = list(origin)
-        queues: list[deque[int]] = [deque() for _ in route.start]
-        for index, qubits in enumerate(self.qubits):
-            for qubit in qubits:
-                queues[qubit].append(index)
+        queues = self._queues(route)
         unwritten = dict(enumerate(self.circuit.data))
 
         def prepare(index: int) -> None:
@@ -168,6 +186,21 @@ class Skeleton:
         for index in list(unwritten):
             write(index)
         return now
+
+    def _queues(self, route: Route) -> list[deque[int]]:
+        """Return each qubit's instructions, with the two-qubit gates in the order of the route."""
+        taken = (self.links[link] for link in route.steps[:, 2].tolist() if link != SWAP)
+        gates = [link for link in taken if link.natives]
+        in_order: list[deque[int]] = [deque() for _ in route.start]
+        for link in gates:
+            for qubit in link.qubits:
+                in_order[qubit].append(link.instruction)
+        movable = {link.instruction for link in gates}
+        queues: list[deque[int]] = [deque() for _ in route.start]
+        for index, qubits in enumerate(self.qubits):
+            for qubit in qubits:
+                queues[qubit].append(in_order[qubit].popleft() if index in movable else index)
+        return queues
 
     def _name(self, link: int) -> str:
         return self.circuit.data[self.links[link].instruction].name

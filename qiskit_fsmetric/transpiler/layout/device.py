@@ -6,10 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from ..._noise import Fidelities, NoiseSource
-from .model import DETOUR, NOBODY, DeviceLosses
+from .model import DEAD_LOSS, DETOUR, NOBODY, PULSE, DeviceLosses
 
-# A dead gate costs more than any detour, even where hardly any signal travels.
-_DEAD_LOSS = 100.0
 _SHORT_WAIT = 1e-7  # seconds
 
 
@@ -25,15 +23,18 @@ def read_device(source: NoiseSource) -> DeviceLosses:
     coupled = np.isfinite(loss)
     loss[~coupled] = 0.0
     typical = float(np.median(loss[coupled])) or 1e-3
+    pulse = next((name for name in ("sx", "rx", "u", "u3", "r") if name in target), "x")
+    wire_loss = np.array([_wire_loss(source, wire, pulse) for wire in range(wires)])
+    # A coupler is of no use without the one-qubit gates at its ends.
+    is_dead = wire_loss[:, PULSE] >= DEAD_LOSS
+    loss[coupled & (is_dead | is_dead[:, None])] = DEAD_LOSS
     length = np.where(coupled, 1 + DETOUR * np.minimum(loss / typical, 8), 0.0)
-    length[loss >= _DEAD_LOSS] = wires
+    length[loss >= DEAD_LOSS] = wires
     distance = shortest_path(length, directed=False)
 
     neighbours = np.full((wires, coupled.sum(axis=1).max()), NOBODY)
     for wire, row in enumerate(coupled):
         neighbours[wire, : row.sum()] = np.flatnonzero(row)
-    pulse = next((name for name in ("sx", "rx", "u", "u3", "r") if name in target), "x")
-    wire_loss = np.array([_wire_loss(source, wire, pulse) for wire in range(wires)])
     usable = coupled & (length <= distance)
     pulse_time = float(np.median([source.duration(pulse, (wire,)) for wire in range(wires)]))
     return DeviceLosses(neighbours, loss, time, wire_loss, pulse_time, typical, distance, usable)
@@ -47,4 +48,4 @@ def _wire_loss(source: NoiseSource, wire: int, pulse: str) -> tuple[float, float
 def _loss(fidelities: Fidelities) -> float:
     """The loss of variance, if every Pauli passes through the channel equally often."""
     losses = [-2 * math.log(abs(f)) if f else math.inf for f in fidelities[1:]]
-    return min(math.fsum(losses) / max(len(losses), 1), _DEAD_LOSS)
+    return min(math.fsum(losses) / max(len(losses), 1), DEAD_LOSS)

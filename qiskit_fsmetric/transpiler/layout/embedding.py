@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from ..._util.jit import kernel
-from .model import NOBODY, SWAP, DeviceLosses, Route, Workload, tally
+from .model import DEAD_LOSS, NOBODY, SWAP, DeviceLosses, Route, Workload, tally
 
 
 def best_embedding(work: Workload, device: DeviceLosses, route: Route, effort: int) -> Route:
@@ -66,7 +66,8 @@ def _embed(
         for slot, other in enumerate(np.flatnonzero(linked[node, :node])):
             earlier[node, slot] = other
             at_least[node] += weight[node, other] * cheapest
-            least += weight[node, other] * device.coupler_loss[known[node], known[other]]
+            each = device.coupler_loss[known[node], known[other]]
+            least += weight[node, other] * each if each < DEAD_LOSS else np.inf
 
     image, taken = np.full(nodes, NOBODY), np.zeros(wires, np.bool_)
     # Each node's untried wires with the cost so far, the cheapest last.
@@ -82,8 +83,9 @@ def _embed(
             total, slot = cost + costs[node, wire], 0
             while earlier[node, slot] != NOBODY:
                 other = earlier[node, slot]
-                total += weight[node, other] * device.coupler_loss[wire, image[other]]
-                total += 0.0 if device.usable[wire, image[other]] else np.inf
+                each = device.coupler_loss[wire, image[other]]
+                is_sound = device.usable[wire, image[other]] and each < DEAD_LOSS
+                total += weight[node, other] * each if is_sound else np.inf
                 slot += 1
             slot = untried[node]
             while slot and totals[node, slot - 1] < total:

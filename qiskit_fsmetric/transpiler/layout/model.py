@@ -18,6 +18,8 @@ READOUT, IDLE, PULSE = range(3)
 DETOUR = 0.1
 # The typical relative error of the model's loss.
 MODEL_ERROR = 0.1
+# An uncalibrated gate costs more than any detour, even where no signal travels.
+DEAD_LOSS = 100.0
 
 
 class DeviceLosses(NamedTuple):
@@ -40,6 +42,7 @@ class Workload(NamedTuple):
     natives: np.ndarray  # (gates,) native gates needed; 0 only orders its qubits, as a barrier does
     gate_exposure: np.ndarray  # (gates,)
     chain: np.ndarray  # (qubits, stretches): the gate that ends each stretch, or NOBODY
+    run: np.ndarray  # (qubits, stretches): equal for neighbours in `chain` that commute
     length: np.ndarray  # (qubits,) gates on each qubit
     exposure: np.ndarray  # (qubits, stretches)
     pulses: np.ndarray  # (qubits, stretches) one-qubit pulses
@@ -54,11 +57,18 @@ class Route(NamedTuple):
 
 def mirrored(work: Workload) -> Workload:
     """Return the workload run backwards in time."""
-    chain, exposure, pulses = work.chain.copy(), work.exposure.copy(), work.pulses.copy()
+    chain, run, exposure, pulses = map(np.copy, (work.chain, work.run, work.exposure, work.pulses))
     for qubit, length in enumerate(work.length):
-        for table, used in ((chain, length), (exposure, length + 1), (pulses, length + 1)):
-            table[qubit, :used] = table[qubit, :used][::-1]
-    return work._replace(chain=chain, exposure=exposure, pulses=pulses)
+        for table, more in ((chain, 0), (run, 0), (exposure, 1), (pulses, 1)):
+            table[qubit, : length + more] = table[qubit, : length + more][::-1]
+    return work._replace(chain=chain, run=run, exposure=exposure, pulses=pulses)
+
+
+def dead_steps(work: Workload, device: DeviceLosses, route: Route) -> int:
+    """Count the gates and swaps of a route that lie on uncalibrated couplers."""
+    first, second, gates = route.steps.T
+    needs_coupler = np.append(work.natives, 3)[gates] > 0  # SWAP reads the last entry
+    return int((needs_coupler & (device.coupler_loss[first, second] >= DEAD_LOSS)).sum())
 
 
 @kernel
@@ -128,7 +138,8 @@ def model_loss(work: Workload, device: DeviceLosses, route: Route) -> float:
     step_weight, wire_weight = tally(work, device, route)
     loss = 0.0
     for step, weight in enumerate(step_weight):
-        loss += weight * device.coupler_loss[route.steps[step, 0], route.steps[step, 1]]
+        each = device.coupler_loss[route.steps[step, 0], route.steps[step, 1]]
+        loss += DEAD_LOSS if weight and each >= DEAD_LOSS else weight * each
     for wire in range(len(wire_weight)):
         for kind in range(3):
             loss += wire_weight[wire, kind] * device.wire_loss[wire, kind]

@@ -1,13 +1,15 @@
 """The gradient signal that a layout is to keep."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
+from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import Target
 
-from ..._ir import Program, lower, wire_observable
+from ..._ir import is_measurement, lower, steps_of, wire_observable
 from ...errors import LimitError
 from ...measures import GRADIENT_VARIANCE, GradientVariance, exposure
 from ..options import Settings, with_named_parameters
@@ -15,59 +17,83 @@ from .circuits import Site
 from .model import MODEL_ERROR
 
 _SAMPLES = 128  # Pauli paths, which are cheaper, raise this to their own minimum.
-_SAMPLES_FOR_LIVE = 4
 _WORK_LIMIT = 5e8
 
 
 class Signal:
-    """The gradient of the settings' observable, for a circuit and its routed forms."""
+    """The gradient of the settings' observable, for a circuit whose qubits end on `wires`.
+
+    Without an observable it is that of all measured qubits or, if none is, of all qubits.
+    """
 
     def __init__(
         self, circuit: QuantumCircuit, wires: Sequence[int], settings: Settings, seed: int
     ) -> None:
-        self._settings, self._seed = settings, seed
+        self._least_exposure = 0.0
+        if settings.observable is None:
+            settings = dataclasses.replace(settings, observable=_local_terms(circuit, wires))
+            # Whatever is measured in the end may also read the places that these terms do not.
+            self._least_exposure = 0.5 / circuit.num_qubits
+        self.settings, self._seed = settings, seed
         # Earlier stages may have removed or bound some of the Parameters that the settings name.
-        self._parameters = with_named_parameters(circuit, settings)
-        self._program = self._lower(circuit, wires)
+        parameters = with_named_parameters(circuit, settings)
+        self._program = lower(circuit, logical_wires=wires, parameters=parameters)
+        self.is_live = False
+        """Whether `exposures` has found a gradient."""
 
-    def exposures(self, sites: list[Site]) -> np.ndarray | None:
-        """Return the share of the variance that passes through each site, or None if it is 0."""
-        observable = wire_observable(self._program, self._settings.observable, "logical")
-        return exposure(self._program, observable, sites, wrt=self._settings.wrt, seed=self._seed)
+    def exposures(self, sites: list[Site]) -> np.ndarray:
+        """Return the share of the variance that passes through each site; without any, 1."""
+        shares = None
+        if self._program.circuit.num_parameters:
+            observable = wire_observable(self._program, self.settings.observable, "logical")
+            wrt = self.settings.wrt
+            shares = exposure(self._program, observable, sites, wrt=wrt, seed=self._seed)
+        self.is_live = shares is not None
+        return np.ones(len(sites)) if shares is None else np.maximum(shares, self._least_exposure)
 
-    def is_live(self) -> bool:
-        """Whether the observable may depend on a trainable parameter."""
-        if not self._program.circuit.num_parameters:
-            return False
-        result = self._variance(self._program, _SAMPLES_FOR_LIVE, None)
-        return result is None or result.live > 0
-
-    def loss(
-        self, circuit: QuantumCircuit, wires: Sequence[int], target: Target, predicted: float
-    ) -> float:
-        """Estimate −ln(retained) of a finished circuit.
-
-        The measurement and the model's prediction are weighted by their precision, so the model
-        counts only where the measurement is rough or out of reach.
-        """
-        result = self._variance(self._lower(circuit, wires), _SAMPLES, target)
-        if result is None or result.retained is None or result.retained_stderr is None:
-            return predicted
-        if result.retained == 0:
-            return math.inf
-        measured, error = -math.log(result.retained), result.retained_stderr / result.retained
-        doubt = error**2 / (error**2 + (MODEL_ERROR * predicted) ** 2) if error else 0.0
-        return measured + doubt * (predicted - measured)
-
-    def _variance(
-        self, program: Program, samples: int, noise: Target | None
-    ) -> GradientVariance | None:
-        options = GRADIENT_VARIANCE.options(self._settings)
-        options |= {"samples": samples, "noise": noise, "seed": self._seed}
+    def measure(self, target: Target) -> GradientVariance | None:
+        """Return the noisy gradient variance of a circuit on a device, unless it costs too much."""
+        options = GRADIENT_VARIANCE.options(self.settings)
+        options |= {"samples": _SAMPLES, "noise": target, "seed": self._seed}
         try:
-            return GRADIENT_VARIANCE.evaluate(program, options, _WORK_LIMIT)
+            return GRADIENT_VARIANCE.evaluate(self._program, options, _WORK_LIMIT)
         except LimitError:
             return None
 
-    def _lower(self, circuit: QuantumCircuit, wires: Sequence[int]) -> Program:
-        return lower(circuit, logical_wires=wires, parameters=self._parameters)
+
+def measured_loss(result: GradientVariance | None) -> tuple[float, float]:
+    """Return −ln(retained) and its standard error, which is infinite if it is unknown."""
+    if result is None or not result.retained or result.retained_stderr is None:
+        return 0.0, math.inf
+    return -math.log(result.retained), result.retained_stderr / result.retained
+
+
+def blended_losses(
+    results: Sequence[GradientVariance | None], predicted: Sequence[float]
+) -> np.ndarray:
+    """Estimate −ln(retained) of several circuits for one task.
+
+    Each measurement and the model's prediction are weighted by their precision, so the model counts
+    only where the measurement is rough or out of reach. The bias that the model has for this task
+    is taken out first.
+    """
+    measured, errors = np.array([measured_loss(result) for result in results]).T
+    model = np.array(predicted)
+    weights = 1 / (errors**2 + (MODEL_ERROR * model) ** 2 + 1e-12)
+    if (fit := weights @ (model * measured)) > 0:
+        model *= fit / (weights @ model**2)
+    spread = (MODEL_ERROR * model) ** 2 + 1e-12
+    return model + spread / (spread + errors**2) * (measured - model)
+
+
+def _local_terms(circuit: QuantumCircuit, wires: Sequence[int]) -> SparsePauliOp:
+    """Z on each measured qubit, and ZZ where a gate joins two. Without measurements, X too."""
+    steps, qubit_on = steps_of(circuit), {wire: qubit for qubit, wire in enumerate(wires)}
+    measured = {step.wires[0] for step in steps if is_measurement(step.name)}
+    served = (measured & qubit_on.keys()) or set(wires)
+    pairs = {tuple(sorted(step.wires)) for step in steps if len(step.wires) == 2}
+    terms = [(axis, [wire]) for wire in sorted(served) for axis in ("Z" if measured else "ZX")]
+    terms += [("ZZ", list(pair)) for pair in sorted(pairs) if served.issuperset(pair)]
+    return SparsePauliOp.from_sparse_list(
+        [(label, [qubit_on[wire] for wire in on], 1.0) for label, on in terms], len(wires)
+    )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import warnings
 from typing import NamedTuple
 
+import numpy as np
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
@@ -23,14 +25,20 @@ from ..._compat import preset_stage, run_on_dag
 from ..._noise import noise_source
 from ..._util.seeds import resolve_seed
 from ...errors import LimitError, UnsupportedCircuitError
+from ...measures import GradientVariance
 from ..options import Settings
 from ..probes import chain
 from ..wires import logical_wires
 from .circuits import Skeleton
 from .device import read_device
-from .model import Route, model_loss
+from .model import DEAD_LOSS, Route, dead_steps, model_loss
 from .search import best_routes
-from .signal import Signal
+from .signal import Signal, blended_losses
+
+# A route is measured only if the model puts it within this share of the best.
+_MODEL_DOUBT = 0.4
+# Longer routes are slow to measure, and the model's errors average out over their many gates.
+_MOST_MEASURED_STEPS = 400
 
 
 def trainable_layout_stage(
@@ -63,6 +71,12 @@ class _Draft(NamedTuple):
         own = PropertySet({**self.properties, **properties})
         own.update({k: copy.copy(v) for k, v in own.items() if isinstance(v, dict | Layout)})
         return _Draft(*run_on_dag(passes, copy.copy(self.dag), own))
+
+
+class _Entry(NamedTuple):
+    predicted: float
+    routed: _Draft
+    finished: _Draft | None
 
 
 class TrainableLayout(TransformationPass):
@@ -107,28 +121,36 @@ class TrainableLayout(TransformationPass):
         circuit = dag_to_circuit(logical.dag, copy_operations=False)
         signal = Signal(circuit, logical_wires(*logical), self._settings, seed)
         skeleton = Skeleton(circuit, self._target.operation_names)
-        work = skeleton.workload(signal.exposures, self._merges) if signal.is_live() else None
-        if work is None:
-            return plain
+        work = skeleton.workload(signal.exposures, self._merges)
         device = read_device(noise_source(self._target))
-
-        def loss(route: Route, result: _Draft) -> float:
-            output = dag_to_circuit(result.dag, copy_operations=False)
-            predicted = model_loss(work, device, route)
-            return signal.loss(output, logical_wires(*result), self._target, predicted)
-
         start = [plain.properties["layout"][qubit] for qubit in circuit.qubits]
         known = skeleton.read_route(plain.dag, start)
-        best, least = plain, loss(known, plain_result)
-        for route in best_routes(work, device, known, seed):
-            try:
+        if not signal.is_live and not dead_steps(work, device, known):
+            return plain
+
+        # The model counts an uncalibrated coupler as worse than any loss of signal.
+        entries = [_Entry(model_loss(work, device, known), plain, plain_result)]
+        routes = best_routes(work, device, known, seed)
+        is_short = len(known.steps) <= _MOST_MEASURED_STEPS
+        measures = signal.is_live and (is_short or not self._routes)
+        for route in routes if measures else routes[:1]:
+            # The user's routing method, such as "none", may be unable to start from there.
+            with contextlib.suppress(TranspilerError):
                 draft = self._follow(logical, skeleton, route)
-                result = draft.after(self._finish)
-            except TranspilerError:
-                continue  # The user's routing method, such as "none", cannot start from there.
-            if (score := loss(route, result)) < least:
-                best, least = draft, score
-        return best
+                entries.append(_Entry(model_loss(work, device, route), draft, None))
+        least = min(entry.predicted for entry in entries)
+        reach = least + min(_MODEL_DOUBT * least, DEAD_LOSS / 2)
+        entries = [entry for entry in entries if entry.predicted <= reach]
+        losses = np.array([entry.predicted for entry in entries])
+        if measures and len(entries) > 1:
+            results = [self._measure(entry, signal.settings, seed) for entry in entries]
+            losses = blended_losses(results, losses.tolist())
+        return entries[losses.argmin()].routed
+
+    def _measure(self, entry: _Entry, settings: Settings, seed: int) -> GradientVariance | None:
+        result = entry.finished or entry.routed.after(self._finish)
+        output = dag_to_circuit(result.dag, copy_operations=False)
+        return Signal(output, logical_wires(*result), settings, seed).measure(self._target)
 
     def _follow(self, logical: _Draft, skeleton: Skeleton, route: Route) -> _Draft:
         layout = Layout(dict(zip(logical.dag.qubits, route.start.tolist(), strict=True)))
