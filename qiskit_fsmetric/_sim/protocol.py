@@ -1,7 +1,7 @@
 """What every simulator offers. Each evaluator states its cost before any work is done."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
@@ -35,6 +35,39 @@ class Expectations(Costed, Protocol):
 
     def gradients(self, rows: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return self.values_and_gradients(rows, weights)[1]
+
+
+class Estimate(NamedTuple):
+    values: np.ndarray
+    """(rows, observables)."""
+    errors: np.ndarray | None
+    """Of the same shape, if asked for. Twice an error covers the true value."""
+    gradients: np.ndarray | None
+    """(rows, parameters), if weights were given."""
+
+
+class Estimates(Expectations, Protocol):
+    """Expectations that may be approximate. `work` is known only roughly before the first call."""
+
+    method: str
+    """The method of the last call."""
+    count: int
+    """The number of observables."""
+
+    def estimate(
+        self, rows: np.ndarray, weights: np.ndarray | None = None, *, errors: bool = True
+    ) -> Estimate:
+        """Return values and errors and, given weights (rows, observables), their sum's gradient."""
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        return self.estimate(rows, errors=False).values
+
+    def values_and_gradients(
+        self, rows: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.broadcast_to(1.0 if weights is None else weights, (len(rows), self.count))
+        values, _, gradients = self.estimate(rows, weights, errors=False)
+        return values, np.asarray(gradients)
 
 
 class Metric(Costed, Protocol):
