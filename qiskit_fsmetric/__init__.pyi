@@ -20,11 +20,13 @@ from .execution import (
 from .measures import (
     Conditioning as Conditioning,
     EntanglingCapability as EntanglingCapability,
+    Expectation as Expectation,
     Expressibility as Expressibility,
     GradientVariance as GradientVariance,
     Hotspot as Hotspot,
     conditioning as conditioning,
     entangling_capability as entangling_capability,
+    expectation as expectation,
     expressibility as expressibility,
     gradient_variance as gradient_variance,
     metric_tensor as metric_tensor,

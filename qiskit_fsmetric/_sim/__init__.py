@@ -1,7 +1,7 @@
 """The simulators, and the choice between them."""
 
 from .cancellation import Meter
-from .choice import simulator
+from .choice import CheapestExpectations, simulator
 from .chunks import map_metrics, reduce_samples
 from .equal_counts import same_counts
 from .equivalence import FIDELITY_TOLERANCE, Comparison, InputStates, compare

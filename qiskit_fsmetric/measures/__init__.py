@@ -1,5 +1,6 @@
 """The measures, their samples and their error bars."""
 
+from .expectation_value import Expectation, expectation
 from .figures import kl_text, log_kappa_text, mean_text, retained_text
 from .kl_expressibility import Expressibility, expressibility
 from .metric import metric_tensor

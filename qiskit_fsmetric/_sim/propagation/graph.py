@@ -8,7 +8,7 @@ last is the value. Drift and the final sum use a further "rotation" with cos φ 
 
 import numpy as np
 
-from ..._util.jit import kernel
+from ..._util.jit import kernel, variable
 from .search import CHILD, LEVELS, MARK, PARENT
 from .steps import Cone, Steps
 from .strings import read_codes, widened
@@ -60,7 +60,7 @@ def make_nodes(
     for word in range(words):
         strings[word, 0] = cone.term[word]
     column[0] = 0
-    count = np.int64(last_use[0] >= 0)
+    count = variable(last_use[0] >= 0)
     links, scales = np.zeros((256, 4), np.int32), np.zeros((256, 2))
     size = 2
 

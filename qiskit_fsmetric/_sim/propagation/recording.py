@@ -74,7 +74,7 @@ class Recording:
     scales: np.ndarray
     bounds: np.ndarray
     dropped: np.ndarray
-    """(terms, LEVELS + 1), as `search` gives it."""
+    """(terms, 2), as `search` gives it."""
     is_exact: bool
     """Whether nothing was cut off, so that it holds at all angles."""
 
@@ -114,7 +114,8 @@ class Recording:
 
         with thread_limit(self.threads):
             values, slopes = zip(*map_chunks(task, len(cuts) - 1, 1), strict=True)
-        return _in_rows(np.concatenate(values, axis=1))[:rows], _in_rows(sum(slopes))[:rows, :-1]
+        by_angle = _in_rows(np.sum(slopes, axis=0))[:rows, :-1]
+        return _in_rows(np.concatenate(values, axis=1))[:rows], by_angle
 
     @cached_property
     def threads(self) -> int:
@@ -169,7 +170,7 @@ def record(
     links = np.concatenate([np.zeros((0, 4), np.int32), *(graph.links for graph in done)])
     scales = np.concatenate([np.zeros((0, 2)), *(graph.scales for graph in done)])
     bounds = np.cumsum([0, *(len(graph.links) for graph in done)])
-    dropped = np.array([graph.dropped for graph in done]).reshape(-1, LEVELS + 1)
+    dropped = np.array([graph.dropped for graph in done]).reshape(-1, 2)
     return Recording(region, links, scales, bounds, dropped, not cutoffs.any()), float(spent.sum())
 
 
@@ -184,7 +185,7 @@ def _record_term(
 ) -> tuple[_Graph | None, float]:
     overhead = _TERM_WORK + _STEP_WORK * len(cone.steps)
     if cone.qubits < 0:
-        return _Graph(np.zeros((3, 4), np.int32), np.zeros((3, 2)), np.zeros(LEVELS + 1)), overhead
+        return _Graph(np.zeros((3, 4), np.int32), np.zeros((3, 2)), np.zeros(2)), overhead
     log, starts, diagonal, dropped, work = search(
         terms.steps, cone, region.moments, float(cutoff) ** 2, float(most_work), float(most_bytes)
     )

@@ -7,7 +7,7 @@ rotation conserves, and a branch is kept if its weight reaches the square of the
 
 import numpy as np
 
-from ..._util.jit import inlined, kernel
+from ..._util.jit import inlined, kernel, variable
 from ..._util.simd import bit_length, parity
 from .steps import Cone, Steps
 from .strings import HALF, X_BITS, any_bit, find_code, read_codes, widened
@@ -130,12 +130,10 @@ def _branch(
         level = 0
         for j in range(1, LEVELS):
             level += weight >= threshold * (1 << 2 * j)
-        if level < LEVELS - 1:
-            dropped[level + 1] += weight
         log[born, PARENT], log[born, MARK] = names[i], 2 * level + negative
         born += 1
     dropped[0] += lost
-    dropped[LEVELS] = max(dropped[LEVELS], largest)
+    dropped[1] = max(dropped[1], largest)
     return born
 
 
@@ -205,7 +203,7 @@ def _strand(
     for i in places:
         weight = rescue**2 * (np.float64(numbers[i, _MEAN]) ** 2 + numbers[i, _VARIANCE])
         if weight < threshold or not rescue:
-            dropped[0] += weight
+            dropped[0], dropped[1] = dropped[0] + weight, max(dropped[1], weight)
             names[i] = -1  # It stays as the identity, which no step touches.
             for word in range(len(strings)):
                 strings[word, i] = 0
@@ -235,21 +233,21 @@ def search(
     Returns:
         The log: for each branch the names of its parent and child, and twice its level plus 1 for a
         minus sign. Where each step starts in the log. Whether each name ends without an X-part.
-        The weight dropped, that of the branches of each level but the last, and that of the
-        heaviest branch dropped. The work done, which is negated if the search gave up.
+        The weight dropped, and that of the heaviest branch dropped. The work done, which is negated
+        if the search gave up.
     """
     words = len(cone.term)
     numbers = np.zeros((1, 2), np.float32)
     numbers[0, _MEAN] = 1
-    one = np.int64(1)
+    zero, one = variable(0), variable(1)
     strings, numbers, names, index, count, _ = _repack(
-        cone.term.copy().reshape(words, 1), numbers, np.zeros(1, np.int32), one, 256 * one, 0.0
+        cone.term.copy().reshape(words, 1), numbers, np.zeros(1, np.int32), one, variable(256), 0.0
     )
     codes, places = np.empty(256, np.uint8), np.empty(257, np.int32)
     log, starts = np.empty((256, 3), np.int32), np.zeros(len(cone.steps) + 1, np.int64)
-    dropped, drift = np.zeros(LEVELS + 1), np.zeros(4)
+    dropped, drift = np.zeros(2), np.zeros(4)
     exit_probes, reached = np.zeros((4, words), np.uint64), cone.term.copy()
-    named, removed, logged, work = one, 0 * one, 0 * one, 0.0
+    named, removed, logged, work = one, zero, zero, 0.0
 
     for position in range(len(cone.steps)):
         step, probes = cone.steps[position], cone.probes[position]
@@ -258,7 +256,7 @@ def search(
         for word in range(words):
             every = probes[0, word] | probes[1, word] | probes[2, word] | probes[3, word]
             common |= every & reached[word]
-        found = 0 * one
+        found = zero
         if common:
             read_codes(probes, strings, codes[:count])
             found = find_code(codes[:count], steps.triggers[step], places)
@@ -281,7 +279,7 @@ def search(
             log = widened(log, 2 * (logged + found))
 
         is_channel = steps.rotations[step] == len(moments)
-        born = 0 * one
+        born = zero
         if found:
             size = abs(steps.drifts[step])
             drift[0], drift[2] = 1.0, steps.drifts[step]
@@ -306,7 +304,9 @@ def search(
             work += _READ * count
         if born:
             before = count
-            count = _merge(strings, numbers, names, index, count, log[logged : logged + born], named)
+            count = _merge(
+                strings, numbers, names, index, count, log[logged : logged + born], named
+            )
             named, logged, work = named + count - before, logged + born, work + _LOOK_UP * born
             for word in range(words):
                 reached[word] |= cone.generators[position, word]

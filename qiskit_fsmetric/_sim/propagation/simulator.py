@@ -23,7 +23,7 @@ from .recording import Recording, Terms, record
 from .region import JITTER, Region
 from .search import LEVELS
 from .steps import packed, program_steps
-from .truncation import truncation_errors
+from .truncation import TruncationErrors
 
 RELATIVE_TOLERANCE = 1e-3
 """The default tolerance, as a share of the sum of an observable's absolute coefficients."""
@@ -75,9 +75,11 @@ class PropagatedExpectations(Estimates):
         program = self._program = simulator.program
         strings, self._coefficients, self._constants = _distinct_terms(program, observables)
         self.terms = Terms(simulator.steps, len(program.paulis), strings)
-        self.count, norms = len(observables), abs(self._coefficients).sum(axis=1)
+        self._truncation = TruncationErrors(self._coefficients)
+        self.count, norms = len(observables), self._truncation.norms
         self.tolerance = np.broadcast_to(
-            RELATIVE_TOLERANCE * norms.clip(1e-300) if tolerance is None else tolerance, len(observables)
+            RELATIVE_TOLERANCE * norms.clip(1e-300) if tolerance is None else tolerance,
+            len(observables),
         )
         self.effort = DEFAULT_EFFORT if tolerance is None else REQUESTED_EFFORT
         self.spent = 0.0
@@ -224,8 +226,7 @@ class PropagatedExpectations(Estimates):
     def _errors(self, recording: Recording, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The terms' values, and the observables' errors."""
         levels, strain = recording.levels(points), 1 + self._strays(recording, points) / JITTER
-        errors = truncation_errors(levels, recording.dropped, strain, self._coefficients)
-        return levels[:, 0], errors
+        return levels[:, 0], self._truncation(levels, recording.dropped, strain)
 
     def _serve(
         self,
