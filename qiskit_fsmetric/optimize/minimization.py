@@ -114,6 +114,10 @@ def minimize(
         count = len(program.parameters)
         method: Stepper | ScipyMethod
         if name in OPTIONS:
+            if run.began_in_format_1 and name in ("adam", "spsa"):
+                # Its records hold the points to which the fixed rates of that release led.
+                rate = Adam.FULL_RATE if name == "adam" else Spsa.full_rate(count)
+                options = {"learning_rate": rate, **options}
             method = _stepper(name, options, evaluator, observable, run)
             run.plan(method.cost(count) * steps + evaluator.cost(1))
         else:
@@ -131,9 +135,13 @@ def minimize(
         with threads, progress("Minimising", steps - saved.step) as advance:
             trace = _Trace(arrays, callback, advance)
             outcome = _descend(method, evaluator, trace, arrays, steps, run)
+    x, fun = trace.point, trace.history[-1]
+    if fun > trace.history[0] and not trace.stopped:
+        x, fun = arrays["start"].copy(), trace.history[0]
+        outcome = {"success": False, "message": "The run ended above its start, so x is the start."}
     return OptimizeResult(
-        x=trace.point,
-        fun=trace.history[-1],
+        x=x,
+        fun=fun,
         history=np.array(trace.history),
         nit=len(trace.history) - 1,
         **outcome,
