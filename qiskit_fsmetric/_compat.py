@@ -99,6 +99,14 @@ def aer_relaxation(
     return p._t1s, p._t2s, p._p1s, p._dt, p._target, tuple(p._ops)
 
 
+def final_options(options: "EstimatorOptions | dict[str, Any]") -> "EstimatorOptions":
+    """The options, with the resilience level's defaults filled in."""
+    from qiskit_ibm_runtime.executor_estimator.finalize_options import finalize_estimator_options
+    from qiskit_ibm_runtime.options_models import EstimatorOptions
+
+    return finalize_estimator_options(EstimatorOptions.model_validate(options))
+
+
 def twirling_split(shots: int, options: "EstimatorOptions") -> tuple[int, int]:
     """The randomizations of a circuit, and the shots of each, under finalised options."""
     from qiskit_ibm_runtime.executor.calculate_twirling_shots import calculate_twirling_shots

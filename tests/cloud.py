@@ -7,6 +7,7 @@ import json
 import re
 import socket
 from importlib.resources import files
+from types import SimpleNamespace
 
 import numpy as np
 import requests
@@ -19,6 +20,7 @@ from qiskit_ibm_runtime.api.exceptions import RequestsApiError
 from qiskit_ibm_runtime.api.session import RetrySession
 from qiskit_ibm_runtime.fake_provider.executor.broadcast_sample import broadcast_sample
 from qiskit_ibm_runtime.quantum_program.converters.converters_2_0 import quantum_program_from_2_0
+from tenacity import nap
 
 SNAPSHOTS = files("qiskit_ibm_runtime.fake_provider") / "backends"
 
@@ -30,7 +32,9 @@ class Killed(BaseException):
 class Cloud:
     """`devices` maps a device's name to the fake backend whose calibration it has.
 
-    `jobs` holds every job that was bought. `on_request(method, path)` runs before each answer.
+    `jobs` holds every job that was bought. `on_request(method, path)` runs before each answer,
+    and `on_job(job)` once a job is accepted. `charge(job)` gives its QPU seconds, of which the
+    first `pending_reads` requests learn nothing. A job that would pass its time limit ends there.
     """
 
     def __init__(self, monkeypatch, devices=None, instances=("open",)):
@@ -38,7 +42,10 @@ class Cloud:
         self.queues = dict.fromkeys(self.devices, 0)
         self.jobs = []
         self.on_request = lambda method, path: None
-        self.usage = {"status": "complete", "qpu_charge_time_seconds": 3}
+        self.on_job = lambda job: None
+        self.charge = lambda job: 3
+        self.pending_reads = 0
+        self.waits = []
         plans = [
             {"crn": instance_id(name), "name": name, "plan": name, "tags": []}
             | {"pricing_type": "free" if name == "open" else "paygo"}
@@ -55,9 +62,15 @@ class Cloud:
         monkeypatch.setattr(socket.socket, "connect", offline)
         monkeypatch.setattr(RetrySession, "request", request)
         monkeypatch.setattr(Account, "list_instances", lambda _: plans)
+        monkeypatch.setattr(nap, "time", SimpleNamespace(sleep=self.waits.append))
 
-    def service(self):
-        return QiskitRuntimeService(channel="ibm_quantum_platform", token="stand-in")
+    def service(self, instance=None):
+        where = {} if instance is None else {"instance": instance_id(instance)}
+        return QiskitRuntimeService(channel="ibm_quantum_platform", token="stand-in", **where)
+
+    @property
+    def charged(self):
+        return sum(job["charged"] for job in self.jobs)
 
     def kill_before_result(self, job_number):
         """Die once, when the result of this job is about to be fetched."""
@@ -78,7 +91,7 @@ class Cloud:
             r"\w+ (?:instances|sessions).*": lambda: {"id": "session"},
             "POST jobs": lambda: self._accept(instance, json.loads(details["data"])),
             "GET jobs": lambda: self._search(instance, details["params"].get("tags", ())),
-            "GET jobs/(.+)/metrics": lambda _: {"usage": self.usage},
+            "GET jobs/(.+)/metrics": lambda name: self._metrics(self._job(instance, name)),
             "GET jobs/(.+)/results": lambda name: self.result(self._job(instance, name)),
             "GET jobs/([^/]+)": lambda name: summary(self._job(instance, name)),
         }
@@ -104,8 +117,19 @@ class Cloud:
 
     def _accept(self, instance, job):
         job |= {"id": f"job{len(self.jobs)}", "instance": instance, "status": "Completed"}
+        job["charged"] = self.charge(job)
+        if job["charged"] > job.get("cost", 10800):
+            job |= {"charged": job["cost"], "status": "Cancelled"}
+            job["why"] = {"reason": "Ran too long", "reason_code": 1305}
         self.jobs.append(job)
+        self.on_job(job)
         return {"id": job["id"], "backend": job["backend"]}
+
+    def _metrics(self, job):
+        job["reads"] = job.get("reads", 0) + 1
+        if job["reads"] <= self.pending_reads:
+            return {"usage": {"status": "pending", "qpu_charge_time_seconds": 0}}
+        return {"usage": {"status": "complete", "qpu_charge_time_seconds": job.get("charged", 3)}}
 
     def _search(self, instance, tags):
         found = [
@@ -133,7 +157,8 @@ def instance_id(name):
 
 def summary(job):
     shown = {key: job.get(key) for key in ("id", "backend", "tags", "session_id")}
-    return shown | {"state": {"status": job["status"]}, "program": {"id": job["program_id"]}}
+    state = {"status": job["status"], **job.get("why", {})}
+    return shown | {"state": state, "program": {"id": job["program_id"]}}
 
 
 def decode(job):

@@ -40,6 +40,7 @@ class Device:
         paid: Jobs go to hardware, or to something that is not known to be a simulator.
         service: Where a job can be found again, or None.
         mode: The estimator's Session or Batch, or None.
+        takes_shots: Values come from shots whose number a job can set, not from Gaussian noise.
         measured_qubits: The bits that come back from each shot of IBM's estimator, or 0.
     """
 
@@ -65,6 +66,12 @@ class Device:
         self._own_simulator &= not self.paid
         self.mode = getattr(estimator, "mode", None)
         self._is_runtime = runtime_client(estimator) is not None
+        self.takes_shots = (
+            self.paid
+            or self._is_runtime
+            or self._own_simulator
+            or isinstance(estimator, BackendEstimatorV2)
+        )
         self.measured_qubits = self._is_runtime * self.paid * getattr(self.backend, "num_qubits", 0)
         self._trimmed: dict[frozenset[int], TrimmedBackend] = {}
 

@@ -10,37 +10,22 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 from qiskit.primitives import BaseEstimatorV2
-from qiskit.quantum_info import SparsePauliOp
 from scipy.optimize import OptimizeResult
 
 from .._io.container import nest, unnest
 from .._ir import as_program, single_point, wire_observable
-from .._util.checks import check_choice, check_count, check_number
+from .._util.checks import check_choice, check_count
 from .._util.progress import progress
 from .._util.threads import short_steps
 from ..errors import InputError
 from ..execution import Evaluator, Run, SavedStep, make_evaluator
-from ..typing import (
-    APPROXIMATIONS,
-    BackendLike,
-    FilePath,
-    ObservableLayout,
-    ObservableLike,
-    StartName,
-    ValuesLike,
-)
-from .optimizers import Adam, NaturalGradient, Spsa, Stepper
-from .scipy_methods import METHODS, ScipyMethod
+from ..typing import BackendLike, FilePath, ObservableLayout, ObservableLike, StartName, ValuesLike
+from .choice import Stepper, make_optimizer, optimizer_name, term_weights
+from .optimizers import NaturalGradient
+from .scipy_methods import ScipyMethod
 from .starts import STARTS, named_start
 
 Callback = Callable[[OptimizeResult], object]
-
-OPTIONS = {
-    "adam": ("learning_rate",),
-    "natural-gradient": ("learning_rate", "regularization", "approx"),
-    "spsa": ("learning_rate", "perturbation"),
-}
-ALIASES = {"qng": "natural-gradient", "natural": "natural-gradient"}
 
 
 def minimize(
@@ -64,31 +49,52 @@ def minimize(
     """Minimise ⟨observable⟩ over the circuit's parameters.
 
     Args:
-        initial_point: Values, or "small" (near zero, which keeps a reference state),
+        circuit: Logical, or transpiled if it is to stay on its qubits.
+        observable: On the circuit's logical qubits, or on the wires of a transpiled circuit.
+        initial_point: Values, shape (P,), or "small" (near zero, which keeps a reference state),
             "sculpted", "uniform" or "zeros".
-        optimizer: "adam", "natural-gradient", "spsa" or a method of `scipy.optimize.minimize`.
+        optimizer: "adam", "natural-gradient", "spsa", "nft" or a method of
+            `scipy.optimize.minimize`.
+        steps: How many to take. A step of "nft" moves one parameter.
         options: The optimiser's: `learning_rate`; `regularization` and `approx` for natural
             gradient; `perturbation` for SPSA; or SciPy's own.
         callback: Gets a result with `x`, `fun` and `nit` after each step. It may raise
             StopIteration to end the run there.
-        estimator: BaseEstimatorV2 EstimatorV2. The default is exact, or samples on `backend`.
-        backend: A backend, Session or Batch. The circuit is transpiled for it once.
+        estimator: Any EstimatorV2. The default is exact, or samples on `backend`.
+        backend: A backend, Session or Batch. The circuit is transpiled for it once, with the
+            trainable layout for this observable.
         shots: For each circuit. The default is the estimator's own.
         checkpoint: A directory, from which the same call resumes. On hardware the default is
             one under `fsmetric-runs`.
-        budget: QPU seconds. On hardware the default is 600.
+        budget: QPU seconds for the whole run, across restarts. On hardware the default is 600.
+        allow_uncalibrated: Run even if gates lie on couplers whose reported error is 1.
+        seed: Of the start, SPSA, the layout and simulated shots. The default is drawn and recorded.
+        observable_layout: "logical" or "physical", where the observable's width does not tell.
 
     Returns:
         `x`, in `circuit.parameters` order; `fun`, the value at `x`; `history`, the value at the
-        start and after each of the `nit` steps; `initial_point`, `seed` and `checkpoint`.
+        start and after each of the `nit` steps; `initial_point`, `seed` and `checkpoint`. `x` is
+        the last point, unless that is worse than the start by more than shot noise: then it is
+        the start, and `success` is False.
+
+    Raises:
+        InputError: An argument is not valid, gates would run on uncalibrated couplers, or the
+            same run is unfinished on another backend.
+        BudgetError: The run, or its next step, would pass the budget.
+        JobError: A job failed or could not be fetched. Repeat the call to resume.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> result = minimize(real_amplitudes(2, reps=1), "XX", optimizer="nft", steps=8, seed=0)
+        >>> round(result.fun, 6)
+        -1.0
     """
     program = as_program(circuit)
     if observable is None or not program.parameters:
         raise InputError("minimize needs an observable, and a circuit with parameters.")
     observable = wire_observable(program, observable, observable_layout)
     steps = check_count("steps", steps, minimum=0)
-    name = str(optimizer).lower().replace("_", "-").replace(" ", "-")
-    name = check_choice("optimizer", ALIASES.get(name, name), [*OPTIONS, *METHODS])
+    name = optimizer_name(optimizer)
     if not isinstance(options, Mapping | None) or not (callback is None or callable(callback)):
         raise InputError("options must be a dict, and callback a function.")
     options = dict(options or {})
@@ -112,17 +118,11 @@ def minimize(
     ) as run:
         evaluator = make_evaluator(program, [observable], run)
         count = len(program.parameters)
-        method: Stepper | ScipyMethod
-        if name in OPTIONS:
-            if run.began_in_format_1 and name in ("adam", "spsa"):
-                # Its records hold the points to which the fixed rates of that release led.
-                rate = Adam.FULL_RATE if name == "adam" else Spsa.full_rate(count)
-                options = {"learning_rate": rate, **options}
-            method = _stepper(name, options, evaluator, observable, run)
-            run.plan(method.cost(count) * steps + evaluator.cost(1))
-        else:
-            method = ScipyMethod(evaluator, name, options, exact=run.device.exact)
+        method = make_optimizer(name, options, program, observable, evaluator, run)
+        if isinstance(method, ScipyMethod):
             run.plan(method.cost(count, steps), "This run, at one evaluation a step,")
+        else:
+            run.plan(method.cost(count) * steps + evaluator.cost(1))
         saved = run.restore(up_to=steps)
         if saved is None:
             if isinstance(start, str):
@@ -136,7 +136,9 @@ def minimize(
             trace = _Trace(arrays, callback, advance)
             outcome = _descend(method, evaluator, trace, arrays, steps, run)
     x, fun = trace.point, trace.history[-1]
-    if fun > trace.history[0] and not trace.stopped:
+    # The standard error of a difference of two values, if each term has its greatest variance.
+    noise = np.linalg.norm(term_weights(observable)) * np.sqrt(2 / run.device.shots)
+    if fun > trace.history[0] + noise * (not run.device.exact) and not trace.stopped:
         x, fun = arrays["start"].copy(), trace.history[0]
         outcome = {"success": False, "message": "The run ended above its start, so x is the start."}
     return OptimizeResult(
@@ -219,24 +221,3 @@ def _check_start(
     if initial_point is None or isinstance(initial_point, str):
         return check_choice("initial_point", initial_point or "small", STARTS)
     return single_point(parameters, initial_point)
-
-
-def _stepper(
-    name: str, options: Mapping[str, Any], evaluator: Evaluator, observable: SparsePauliOp, run: Run
-) -> Stepper:
-    for option in options:
-        check_choice(f"option of {name}", option, OPTIONS[name])
-    numbers = {
-        option: check_number(option, value, positive=True)
-        for option, value in options.items()
-        if option != "approx"
-    }
-    if name == "adam":
-        return Adam(evaluator, **numbers)
-    if name == "spsa":
-        return Spsa(evaluator, run.seed, **numbers)
-    choices = APPROXIMATIONS if run.device.exact else APPROXIMATIONS[1:]
-    approx = check_choice("approx for this estimator", options.get("approx", choices[0]), choices)
-    varying = (observable.paulis.x | observable.paulis.z).any(axis=1)
-    norm = np.abs(observable.coeffs[varying]).sum() or 1.0
-    return NaturalGradient(evaluator, norm, approx, run.device.exact, **numbers)

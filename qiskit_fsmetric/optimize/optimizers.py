@@ -138,7 +138,9 @@ class Spsa:
         first_gain = self.learning_rate or self.full_rate(len(point))
         gain = first_gain / (1 + number / 20) ** 0.602 / (size + 1e-8)
         if self.learning_rate is None:
-            state["curvature"] = np.asarray(0.8 * state.get("curvature", curvature) + 0.2 * curvature)
+            state["curvature"] = np.asarray(
+                0.8 * state.get("curvature", curvature) + 0.2 * curvature
+            )
             gain = 1 / max(1 / gain, curvature, float(state["curvature"]))
         return value, point - gain * slope * signs
 
@@ -146,9 +148,6 @@ class Spsa:
     def full_rate(parameters: int) -> float:
         """The first move of each angle, where the curvature allows it."""
         return 0.5 / math.sqrt(parameters)
-
-
-Stepper = Adam | NaturalGradient | Spsa
 
 
 def regularized_solve(metric: np.ndarray, gradient: np.ndarray, shift: float) -> np.ndarray:
