@@ -43,7 +43,7 @@ DistributionLike: TypeAlias = Union[
 ]
 """For all trainable parameters: "small" (within ±0.1), "uniform", `(low, high)` or a SciPy
 distribution. Or a mapping from each Parameter or group to one of these, a number or data rows."""
-LearnedLayers: TypeAlias = Iterable[tuple[CircuitInstruction | QuantumCircuit, PauliLindbladMap]]
+LearnedLayers: TypeAlias = Iterable[tuple[CircuitInstruction, PauliLindbladMap]]
 """Layers of gates, each with its learned noise."""
 NoiseLike: TypeAlias = Union[BackendV2, Target, "NoiseModel", LearnedLayers]
 """A device's calibration, an Aer noise model, or learned Pauli-Lindblad layers."""

@@ -1,12 +1,19 @@
 """The noise that a Target's calibration implies."""
 
 import math
+from collections.abc import Iterable
+from typing import Literal
 
+from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
 from .._ir import Step, non_gate_kind, unsupported_step
 from ..errors import UnsupportedCircuitError
 from .decay import Decay, Fidelities, depolarising, misreading, relaxing
+
+Kind = Literal["gate", "idle", "readout"]
+Placed = tuple[int, Kind, Decay]
+"""A channel, with the index of the instruction that follows it."""
 
 
 class Calibration:
@@ -23,9 +30,17 @@ class Calibration:
             for properties in gates.values()
         ) or any(qubit.t1 or qubit.t2 for qubit in self.target.qubit_properties or ())
 
-    def fault(self, steps: list[Step], num_qubits: int) -> str | None:
+    def fault(self, circuit: QuantumCircuit, steps: list[Step]) -> str | None:
         """Say why the model does not cover a circuit, or return None."""
-        return unsupported_step(steps, num_qubits, self.target)
+        return unsupported_step(steps, circuit.num_qubits, self.target)
+
+    def error_keys(self, circuit: QuantumCircuit, steps: list[Step]) -> list[Step]:
+        """The name and wires under which each instruction's error is found."""
+        return steps
+
+    def layer_noise(self, circuit: QuantumCircuit, steps: list[Step]) -> Iterable[Placed]:
+        """Noise that belongs to no one gate. Its indices refer to `in_layers(circuit)`."""
+        return ()
 
     def gate(self, name: str, wires: tuple[int, ...]) -> Fidelities:
         """Depolarising by max(0, 1 − e·d/(d − 1)), for an average infidelity e on d levels."""
@@ -33,9 +48,7 @@ class Calibration:
         if not error:
             return (1.0,)
         if len(wires) > 2:
-            raise UnsupportedCircuitError(
-                f"The noise model covers gates on one and two qubits, not {name!r}."
-            )
+            raise self.too_wide(name)
         return depolarising(max(0.0, 1 - error * levels / (levels - 1)), len(wires))
 
     def gate_parts(self, name: str, wires: tuple[int, ...]) -> list[Decay]:
@@ -66,6 +79,12 @@ class Calibration:
 
     def duration(self, name: str, wires: tuple[int, ...]) -> float:
         return self._reported(name, wires, "duration")
+
+    @staticmethod
+    def too_wide(name: str) -> UnsupportedCircuitError:
+        return UnsupportedCircuitError(
+            f"The noise model covers gates on one and two qubits, not {name!r}."
+        )
 
     def _reported(self, name: str, wires: tuple[int, ...], key: str) -> float:
         gates = self.target[name] if name in self.target else {}  # noqa: SIM401

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import Delay
@@ -11,8 +11,10 @@ from qiskit.transpiler import Target
 from .._ir import Step, X, Y, Z, acts_on_qubits, is_measurement, steps_of, without_boxes
 from ..errors import InputError, UnsupportedCircuitError
 from ..typing import NoiseLike
+from .calibration import Kind
 from .decay import Decay, Fidelities
 from .idle_time import idle_times
+from .learned_layers import in_layers
 from .source import NoiseSource, noise_source
 
 
@@ -25,11 +27,13 @@ class Channel(NamedTuple):
     """
 
     before: int
-    kind: Literal["gate", "idle", "readout"]
+    kind: Kind
     wires: tuple[int, ...]
     fidelities: Fidelities
     drift: float = 0.0
     axis: int = Z
+    layered: bool = False
+    """Whether `before` counts in the order of the layers; see `as_numbered`."""
 
 
 def circuit_channels(
@@ -43,7 +47,7 @@ def circuit_channels(
     """
     circuit = without_boxes(circuit)
     steps = steps_of(circuit)
-    if fault := source.model.fault(steps, circuit.num_qubits):
+    if fault := source.model.fault(circuit, steps):
         raise InputError(
             f"Noise needs a circuit in the device's instruction set, but {fault}. "
             "Transpile it for the device first."
@@ -51,31 +55,63 @@ def circuit_channels(
     if not relaxation:
         source = source.twirled()
     channels = [
-        *_gate_channels(steps, source, relaxation),
+        *_gate_channels(source.model.error_keys(circuit, steps), source, relaxation),
+        *_layer_channels(circuit, steps, source),
         *_idle_channels(circuit, steps, source),
         *_readout_channels(circuit.num_qubits, steps, source),
     ]
     return sorted(channels, key=lambda channel: channel.before)
 
 
+def as_numbered(circuit: QuantumCircuit, channels: Iterable[Channel]) -> QuantumCircuit:
+    """The circuit whose instructions the channels' indices refer to. It prepares the same state."""
+    circuit = without_boxes(circuit)
+    return in_layers(circuit) if any(channel.layered for channel in channels) else circuit
+
+
 def uncalibrated(
     circuit: QuantumCircuit, noise: NoiseLike | NoiseSource
 ) -> tuple[tuple[int, ...], ...]:
-    """The qubits and couplers on which the circuit has a gate whose reported error is total."""
+    """The qubits and couplers on which the circuit has a gate whose reported error is total.
+
+    A two-qubit gate that is yet to be translated counts if that holds for all the coupler's gates.
+    """
     model = noise_source(noise).model
+    target = model.target
+
+    def erases(name: str, wires: tuple[int, ...]) -> bool:
+        return max(model.gate(name, wires)[1:], default=1.0) <= 0
+
+    def is_lost(name: str, wires: tuple[int, ...]) -> bool:
+        if len(wires) == 1 or not len(target) or target.instruction_supported(name, wires):
+            return erases(name, wires)
+        native = [(n, on) for n in target for on in (wires, wires[::-1]) if on in target[n]]
+        return bool(native) and all(erases(*gate) for gate in native)
+
     gates = (s for s in set(steps_of(circuit)) if acts_on_qubits(s.name) and len(s.wires) <= 2)
-    erasing = (s for s in gates if max(model.gate(*s)[1:], default=1.0) <= 0)
-    return tuple(sorted({tuple(sorted(step.wires)) for step in erasing}))
+    return tuple(sorted({tuple(sorted(step.wires)) for step in gates if is_lost(*step)}))
 
 
 def _gate_channels(steps: list[Step], source: NoiseSource, relaxation: bool) -> list[Channel]:
     def parts(step: Step) -> list[Decay]:
         model = source.model
         found = model.gate_parts(*step) if relaxation else [Decay(step.wires, model.gate(*step))]
-        return [part for part in map(source.as_run, found) if part.is_noisy]
+        as_run = (source.as_run(part, len(step.wires) == 1) for part in found)
+        return [part for part in as_run if part.is_noisy]
 
-    known = {step: parts(step) for step in set(steps) if acts_on_qubits(step.name)}
+    known = {s: parts(s) for s in set(steps) if acts_on_qubits(s.name) or s.name == "delay"}
     return [Channel(k + 1, "gate", *part) for k, s in enumerate(steps) for part in known.get(s, ())]
+
+
+def _layer_channels(
+    circuit: QuantumCircuit, steps: list[Step], source: NoiseSource
+) -> list[Channel]:
+    found = (
+        (before, kind, decay if kind == "readout" else source.as_run(decay))
+        for before, kind, decay in source.model.layer_noise(circuit, steps)
+        if kind != "readout" or source.readout_error
+    )
+    return [Channel(k, kind, *decay, layered=True) for k, kind, decay in found if decay.is_noisy]
 
 
 def _idle_channels(

@@ -8,7 +8,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 
 from .._ir import IDENTITY, Lowering, Pauli, Program, anticommute, leaves, pack, support
-from .channels import Channel, by_instruction
+from .channels import Channel, as_numbered, by_instruction
 from .noisy_frame import NoisyFrame
 
 
@@ -89,8 +89,8 @@ def lower_with_noise(
         if isinstance(source, Program)
         else (source, None, None)
     )
+    circuit = as_numbered(circuit, channels)
     lowering = Lowering(circuit, parameters)
-    circuit = lowering.circuit
     exact = exact or any(channel.drift for channel in channels)
     frame = lowering.frame = NoisyFrame(circuit.num_qubits, exact)
     waiting = by_instruction(channels)

@@ -13,6 +13,10 @@ from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error, pauli_error
 
+from qiskit_fsmetric._ir import lower
+from qiskit_fsmetric._noise import noise_source
+from qiskit_fsmetric._sim.density.simulator import DensitySimulator
+
 
 def line_device(width, kind="cz", *, strength=1.0, dead=None):
     """A line of qubits with uneven errors and short coherence, so that every channel matters."""
@@ -128,6 +132,12 @@ def scheduled_aer_values(circuit, observable, target, rows, model=None):
         each.save_expectation_value(observable, each.qubits, label="saved")
 
     return scheduled_aer(circuit, target, rows, save, model)
+
+
+def density_values(circuit, observable, noise, rows):
+    """The package's own ⟨O⟩, for an observable on the wires."""
+    simulator = DensitySimulator(lower(circuit), noise and noise_source(noise))
+    return simulator.expectations([observable]).values(rows)[:, 0]
 
 
 def exact_variances(values, parameters, degree=1):

@@ -96,3 +96,6 @@ def test_only_the_uncalibrated_places_that_have_gates_are_named():
     assert uncalibrated(circuit, target) == ()
     circuit.cz(1, 2)
     assert uncalibrated(circuit, target) == ((1, 2),)
+    routed = QuantumCircuit(4)
+    routed.swap([2, 0, 0], [1, 1, 3])
+    assert uncalibrated(routed, target) == ((1, 2),)

@@ -18,7 +18,7 @@ from qiskit.circuit.library import CXGate, CYGate, CZGate, SwapGate
 from qiskit.quantum_info import PTM
 
 from ..._ir import PRIMITIVES, AngleMap, Controlled, Primitive, Program, Turn, X, Y, Z, leaves
-from ..._noise import Channel, Fidelities, by_instruction
+from ..._noise import Channel, Fidelities, as_numbered, by_instruction
 
 _SINGLE = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 _STRINGS = np.array([np.kron(second, first) for second in _SINGLE for first in _SINGLE])
@@ -48,22 +48,23 @@ class Blocks(NamedTuple):
     angles: AngleMap
 
 
-def gather_blocks(program: Program, channels: Iterable[Channel], wires: Iterable[int]) -> Blocks:
+def gather_blocks(program: Program, channels: Sequence[Channel], wires: Iterable[int]) -> Blocks:
     """Gather a circuit and its channels into blocks. Each of `wires` gets at least one."""
+    circuit = as_numbered(program.circuit, channels)
     writer, waiting = _Writer(), by_instruction(channels)
 
     def add_channels(index: int) -> None:
         for channel in waiting[index]:
             writer.add(channel.wires, _channel(channel.fidelities, channel.drift, channel.axis))
 
-    for name, on, values in leaves(program.circuit, before=add_channels):
+    for name, on, values in leaves(circuit, before=add_channels):
         for step in PRIMITIVES.get(name, ()):
             if isinstance(step, Turn):
                 angle = step.scale * (1 if step.parameter is None else values[step.parameter])
                 writer.turn(tuple(on[qubit] for qubit in step.qubits), step.axes, angle)
             else:
                 writer.add(on, _two_qubit_gate(step))
-    add_channels(len(program.circuit.data))
+    add_channels(len(circuit.data))
     for wire, spare in zip(wires, count(program.num_wires)):
         if wire not in writer.last:
             writer.open(wire, spare)

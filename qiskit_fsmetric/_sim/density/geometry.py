@@ -22,7 +22,7 @@ class LogicalStates:
 
     def __init__(self, program: Program, channels: Sequence[Channel]) -> None:
         self.program, wires = program, program.logical_wires
-        acting = (channel for channel in channels if channel.kind != "readout")
+        acting = [channel for channel in channels if channel.kind != "readout"]
         pairs, self._factors, self.angles = gather_blocks(program, acting, wires)
         sweep = Cones(pairs).sweep(dict.fromkeys(wires))
         if sweep is None:
