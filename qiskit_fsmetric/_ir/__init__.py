@@ -23,11 +23,19 @@ from .instructions import (
     unsupported_step,
     without_boxes,
 )
+from .late_gates import BranchingSum, has_late_gate
 from .layers import layer_levels, parameter_layers
 from .lowering import Lowering, final_wires, layout_wires, lower
-from .observables import hermitian_observable, observable_list, wire_observable
+from .observables import (
+    hermitian_observable,
+    observable_list,
+    pub_observables,
+    wire_observable,
+    wire_operator,
+)
 from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
 from .program import Program
+from .projectors import Operator, ProjectedTerm, as_paulis, has_wide_projector, projected_terms
 from .reach import reachable
 from .roles import read_roles
 from .split_circuit import SplitCircuit, require_names

@@ -6,14 +6,19 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from qiskit.circuit import Parameter, ParameterExpression, ParameterVector
 
 from .._util.jit import kernel
+from .._util.limits import require_memory
 from ..errors import InputError
 from .expressions import Expression
+from .late_gates import Branching, BranchingSum
 
+SymbolicAngle: TypeAlias = ParameterExpression | BranchingSum
+Source: TypeAlias = Expression | Branching
 Terms = tuple[tuple[int, float], ...]
 """(source, coefficient) pairs. A source is a parameter's column or, past those, an expression."""
 
@@ -23,15 +28,25 @@ class AngleReader:
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.columns: Mapping[Parameter, int] = {p: column for column, p in enumerate(parameters)}
-        self.expressions: list[Expression] = []
+        self.expressions: list[Source] = []
+        self._sources: dict[Branching, int] = {}
         self._read: dict[ParameterExpression, tuple[Terms, float]] = {}
 
-    def read(self, angle: ParameterExpression) -> tuple[Terms, float]:
+    def read(self, angle: SymbolicAngle) -> tuple[Terms, float]:
+        if isinstance(angle, BranchingSum):
+            sources = map(self._branching_source, angle.branchings)
+            return tuple(zip(sources, angle.weights.tolist(), strict=True)), 0.0
         if isinstance(angle, Parameter):
             return ((self.columns[angle], 1.0),), 0.0
         if angle not in self._read:
             self._read[angle] = self._read_affine(angle) or self._read_nonlinear(angle)
         return self._read[angle]
+
+    def _branching_source(self, branching: Branching) -> int:
+        if branching not in self._sources:
+            self._sources[branching] = len(self.columns) + len(self.expressions)
+            self.expressions.append(branching.on(self.columns))
+        return self._sources[branching]
 
     def _read_affine(self, angle: ParameterExpression) -> tuple[Terms, float] | None:
         parameters = angle.parameters
@@ -78,10 +93,10 @@ class AngleMap:
     num_parameters: int
     terms: Sequence[Terms]
     offsets: np.ndarray
-    expressions: Sequence[Expression] = ()
+    expressions: Sequence[Source] = ()
 
     @classmethod
-    def of(cls, angles: Iterable[ParameterExpression], parameters: Sequence[Parameter]) -> AngleMap:
+    def of(cls, angles: Iterable[SymbolicAngle], parameters: Sequence[Parameter]) -> AngleMap:
         reader = AngleReader(parameters)
         read = [reader.read(angle) for angle in angles]
         offsets = np.array([offset for _, offset in read])
@@ -94,7 +109,26 @@ class AngleMap:
 
     def jacobian(self, row: np.ndarray) -> np.ndarray:
         """Return ∂angle/∂parameter at one row, as (angles, parameters)."""
-        return self.pull_back(np.tile(row, (len(self.terms), 1)), np.eye(len(self.terms)))
+        return self.jacobians(row[None], range(self.num_parameters))[0]
+
+    def jacobians(self, rows: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+        """Return ∂angle/∂parameter for these parameters, as (rows, angles, columns)."""
+        place = {column: index for index, column in enumerate(columns)}
+        pairs = [(k, c) for k in range(len(self.terms)) for c in self.columns(k) if c in place]
+        positions, own = np.array(pairs, np.int64).reshape(-1, 2).T
+        require_memory(8 * len(rows) * len(self.terms) * len(place), "The angles' Jacobian")
+        jacobians = np.zeros((len(rows), len(self.terms), len(place)))
+        jacobians[:, positions, [place[c] for _, c in pairs]] = self.slopes(rows, positions, own)
+        return jacobians
+
+    def curvature(self, rows: np.ndarray, by_angle: np.ndarray) -> np.ndarray:
+        """Return the Hessian of Σ by_angle · angles, as (rows, parameters, parameters)."""
+        by_source = self._by_source(by_angle)
+        hessians = np.zeros((self.num_parameters, self.num_parameters, len(rows)))
+        for source, expression in self._used_expressions.items():
+            own = np.ix_(expression.columns, expression.columns)
+            hessians[own] += _real_part(expression, rows, 2) * by_source[:, source]
+        return hessians.transpose(2, 0, 1)
 
     def select(self, positions: Sequence[int]) -> AngleMap:
         terms = [self.terms[k] for k in positions]
@@ -103,11 +137,11 @@ class AngleMap:
     def columns(self, position: int) -> list[int]:
         """Return the parameters that one angle depends on."""
         first = self.num_parameters
-        return [
-            column
-            for source, _ in self.terms[position]
-            for column in ([source] if source < first else self.expressions[source - first].columns)
-        ]
+        columns: dict[int, None] = {}
+        for source, _ in self.terms[position]:
+            own = [source] if source < first else self.expressions[source - first].columns
+            columns.update(dict.fromkeys(own))
+        return list(columns)
 
     @cached_property
     def _entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -117,7 +151,7 @@ class AngleMap:
         return rotation.astype(np.int64), source.astype(np.int64), coefficient.copy()
 
     @cached_property
-    def _used_expressions(self) -> dict[int, Expression]:
+    def _used_expressions(self) -> dict[int, Source]:
         sources = {source for terms in self.terms for source, _ in terms}
         first = self.num_parameters
         return {s: self.expressions[s - first] for s in sorted(sources) if s >= first}
@@ -143,13 +177,17 @@ class AngleMap:
 
     def pull_back(self, rows: np.ndarray, by_angle: np.ndarray) -> np.ndarray:
         """Turn a gradient by the angles into one by the parameters."""
-        by_source = np.zeros((len(rows), self.num_parameters + len(self.expressions)))
-        rotation, source_index, coefficient = self._entries
-        _add_scaled_columns(by_source, source_index, by_angle, rotation, coefficient)
+        by_source = self._by_source(by_angle)
         for source, expression in self._used_expressions.items():
             slopes = _real_part(expression, rows, 1)
             by_source[:, expression.columns] += (slopes * by_source[:, source]).T
         return by_source[:, : self.num_parameters]
+
+    def _by_source(self, by_angle: np.ndarray) -> np.ndarray:
+        by_source = np.zeros((len(by_angle), self.num_parameters + len(self.expressions)))
+        rotation, source_index, coefficient = self._entries
+        _add_scaled_columns(by_source, source_index, by_angle, rotation, coefficient)
+        return by_source
 
     def slopes(self, rows: np.ndarray, positions: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return ∂angle/∂parameter for the given pairs, as (rows, pairs)."""
@@ -161,7 +199,7 @@ class AngleMap:
                     slopes[:, pair] = coefficient
                 elif source in gradients:
                     place = self._used_expressions[source].columns.index(column)
-                    slopes[:, pair] = coefficient * gradients[source][place]
+                    slopes[:, pair] += coefficient * gradients[source][place]
         return slopes
 
     def pull_back_slopes(
@@ -179,7 +217,7 @@ class AngleMap:
         return gradient
 
 
-def _real_part(expression: Expression, rows: np.ndarray, order: int) -> np.ndarray:
+def _real_part(expression: Source, rows: np.ndarray, order: int) -> np.ndarray:
     part = expression.evaluate(rows, order)[order]
     valid = np.isfinite(part) & (np.abs(part.imag) <= 1e-12 * (1 + np.abs(part.real)))
     if not valid.all():

@@ -95,6 +95,7 @@ class Expression:
     """A ParameterExpression, read once into steps that NumPy can run."""
 
     def __init__(self, expression: ParameterExpression, columns: Mapping[Parameter, int]) -> None:
+        self.symbolic = expression
         self.text = str(expression)
         parameters = sorted(expression.parameters, key=columns.__getitem__)
         self.columns = [columns[parameter] for parameter in parameters]

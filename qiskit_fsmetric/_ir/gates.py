@@ -6,10 +6,12 @@ from math import pi
 from typing import NamedTuple
 
 from qiskit.circuit import CircuitInstruction, Operation, ParameterExpression, QuantumCircuit
+from qiskit.circuit.library import HamiltonianGate
 from qiskit.exceptions import QiskitError
 
 from ..errors import UnsupportedCircuitError
 from .instructions import non_gate_kind, without_boxes
+from .late_gates import BranchingSum, amplitude_gates, evolution_circuit, is_late_gate
 from .pauli import X, Y, Z
 
 
@@ -100,7 +102,7 @@ PRIMITIVES: dict[str, list[Primitive]] = {
 }
 
 
-Leaf = tuple[str, Sequence[int], Sequence[float | ParameterExpression]]
+Leaf = tuple[str, Sequence[int], Sequence[float | ParameterExpression | BranchingSum]]
 """The name (in PRIMITIVES or NON_GATES), wires and parameters of an instruction."""
 
 
@@ -132,6 +134,12 @@ def _expand(instruction: CircuitInstruction, wires: Sequence[int]) -> Iterator[L
         raise UnsupportedCircuitError(
             f"The circuit has control flow ({operation.name}), so it does not prepare one state."
         )
+    elif is_late_gate(operation) and isinstance(operation, HamiltonianGate):
+        yield from leaves(evolution_circuit(operation), wires)
+    elif is_late_gate(operation):
+        yield from (("reset", (wire,), ()) for wire in wires)
+        for name, qubits, angles in amplitude_gates(operation):
+            yield name, tuple(wires[qubit] for qubit in qubits), angles
     elif (definition := _definition(operation)) is not None:
         yield from leaves(definition, wires)
     elif kind := non_gate_kind(operation.name):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
+from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit.transpiler import TranspileLayout
 
 from .._util.limits import require_memory
 from ..errors import UnsupportedCircuitError
-from .angles import AngleMap, AngleReader
+from .angles import AngleMap, AngleReader, SymbolicAngle
 from .frame import Frame
 from .gates import PRIMITIVES, Controlled, Turn, leaves
 from .instructions import NON_GATES, without_boxes
@@ -67,7 +67,7 @@ class Lowering:
             )
 
     def apply(
-        self, name: str, wires: Sequence[int], params: Sequence[float | ParameterExpression]
+        self, name: str, wires: Sequence[int], params: Sequence[float | SymbolicAngle]
     ) -> None:
         if name in NON_GATES:
             self._apply_non_gate(name, wires)
@@ -80,7 +80,7 @@ class Lowering:
                 qubits, axes, angle, parameter = step
                 if parameter is not None:
                     value = params[parameter]
-                    if isinstance(value, ParameterExpression):
+                    if isinstance(value, SymbolicAngle):
                         self._rotate([wires[q] for q in qubits], axes, angle, value)
                         continue
                     angle *= value
@@ -112,7 +112,7 @@ class Lowering:
         )
 
     def _rotate(
-        self, wires: Sequence[int], axes: Sequence[int], scale: float, angle: ParameterExpression
+        self, wires: Sequence[int], axes: Sequence[int], scale: float, angle: SymbolicAngle
     ) -> None:
         terms, constant = self._reader.read(angle)
         if scale != 1:

@@ -9,6 +9,6 @@ from .paths.plan import Plan, make_plan
 from .paths.populations import losses, path_work, run_populations
 from .paths.suitability import PATHS, choose_method
 from .paths.walk import PIVOT, UNGUIDED_SHARE
-from .protocol import Expectations, Metric
+from .protocol import Expectations, Metric, Simulator
 from .statevector.metric import FubiniStudyMetric
 from .statevector.noisy_gradients import RUNS, NoisyGradients

@@ -1,6 +1,7 @@
 """Estimators, devices, jobs and their records."""
 
 from .estimator import ExactEstimator
-from .evaluators import Evaluator, Pullback, make_evaluator, perturb
+from .evaluators import EngineEvaluator, Evaluator, make_evaluator, perturb
 from .records import JobRecord, read_job_records
 from .run import Run, SavedStep, shared_run
+from .shift_plan import Pullback

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import secrets
+from abc import abstractmethod
 from collections.abc import Iterable
 
 import numpy as np
@@ -19,7 +20,9 @@ from qiskit.primitives import (
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.providers import JobStatus
 from qiskit.quantum_info import SparseObservable
+from scipy import sparse
 
+from .._ir import pub_observables
 from .._util.checks import check_array, check_count, check_number
 from ..errors import InputError
 from .compiled import CompiledCircuit, compiled
@@ -28,18 +31,8 @@ from .compiled import CompiledCircuit, compiled
 SPARSE_SHARE = 1 / 64
 
 
-class ExactEstimator(BaseEstimatorV2):
-    """Exact expectation values, for any code that takes an EstimatorV2.
-
-    Observables belong to the circuit's own wires: map them with `apply_layout` for a transpiled
-    circuit. Only the qubits that matter are simulated, and final measurements are ignored.
-
-    Args:
-        default_precision: The standard deviation of Gaussian noise on each value, where neither
-            the PUB nor `run` gives a precision.
-        shots: Estimate each Pauli term from this many shots of its own, where the precision is 0.
-        seed: Of the noise, which is drawn afresh for every value.
-    """
+class LocalEstimator(BaseEstimatorV2):
+    """Reads and broadcasts PUBs in the caller's thread. A subclass gives their values."""
 
     def __init__(
         self,
@@ -52,11 +45,6 @@ class ExactEstimator(BaseEstimatorV2):
         self.shots = None if shots is None else check_count("shots", shots)
         given = seed is None or isinstance(seed, np.random.Generator)
         self.seed = seed if given else check_count("seed", seed, minimum=0)
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether values carry no noise by default."""
-        return not self.default_precision and self.shots is None
 
     @functools.cached_property
     def _rng(self) -> np.random.Generator:
@@ -106,6 +94,15 @@ class ExactEstimator(BaseEstimatorV2):
             data, {"target_precision": precision, "circuit_metadata": circuit.metadata}
         )
 
+    def _measured(
+        self, terms: np.ndarray, coefficients: sparse.csr_array, shots: int
+    ) -> np.ndarray:
+        """Sample Pauli terms of known values (rows, terms), and return them as `_table` does."""
+        means = 2 * self._rng.binomial(shots, np.clip((1 + terms) / 2, 0, 1)) / shots - 1
+        variances = coefficients.power(2) @ (1 - means.T**2) / shots
+        return np.array([(coefficients @ means.T).T, np.sqrt(variances).T])
+
+    @abstractmethod
     def _table(
         self,
         program: CompiledCircuit,
@@ -114,12 +111,42 @@ class ExactEstimator(BaseEstimatorV2):
         precision: float,
     ) -> np.ndarray:
         """Values and standard errors, stacked: (2, rows, observables)."""
+
+
+class ExactEstimator(LocalEstimator):
+    """Exact expectation values, for any code that takes an EstimatorV2.
+
+    Observables belong to the circuit's own wires: map them with `apply_layout` for a transpiled
+    circuit. Only the qubits that matter are simulated, and final measurements are ignored.
+
+    Args:
+        default_precision: The standard deviation of Gaussian noise on each value, where neither
+            the PUB nor `run` gives a precision.
+        shots: Estimate each Pauli term from this many shots of its own, where the precision is 0.
+        seed: Of the noise, which is drawn afresh for every value.
+
+    Example:
+        >>> circuit = QuantumCircuit(2)
+        >>> _ = circuit.x(0)
+        >>> ExactEstimator().run([(circuit, ["IZ", "ZI"])]).result()[0].data.evs.tolist()
+        [-1.0, 1.0]
+    """
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether values carry no noise by default."""
+        return not self.default_precision and self.shots is None
+
+    def _table(
+        self,
+        program: CompiledCircuit,
+        observables: list[SparseObservable],
+        rows: np.ndarray,
+        precision: float,
+    ) -> np.ndarray:
         if self.shots is not None and not precision:
             expectation, coefficients = program.terms(observables)
-            plus = np.clip((1 + expectation.values(rows)) / 2, 0, 1)
-            means = 2 * self._rng.binomial(self.shots, plus) / self.shots - 1
-            variances = coefficients.power(2) @ (1 - means.T**2) / self.shots
-            return np.array([(coefficients @ means.T).T, np.sqrt(variances).T])
+            return self._measured(expectation.values(rows), coefficients, self.shots)
         table = np.full((2, len(rows), len(observables)), precision)
         table[0] = program.expectation(observables).values(rows)
         if precision:
@@ -167,8 +194,10 @@ def _unpack(
 ) -> tuple[QuantumCircuit, CompiledCircuit, np.ndarray, np.ndarray, float]:
     """Read a PUB. Qiskit's coercion takes longer than a small simulation, so arrays bypass it."""
     try:
+        if isinstance(pub, tuple | list) and len(pub) > 1:
+            pub = (pub[0], _observables_array(pub[1]), *pub[2:])
         if _is_plain(pub):
-            circuit, observables, values = pub[0], ObservablesArray.coerce(pub[1]), pub[2]
+            circuit, observables, values = pub
         else:
             pub = EstimatorPub.coerce(pub)
             circuit, observables = pub.circuit, pub.observables
@@ -188,6 +217,15 @@ def _unpack(
         check_array("The parameter values", values),
         _check_precision(precision),
     )
+
+
+def _observables_array(given: object) -> ObservablesArray:
+    if isinstance(given, ObservablesArray):
+        return given
+    array = ObservablesArray(pub_observables(given), validate=False)
+    if len({observable.num_qubits for observable in array.sparse_observables_array().flat}) > 1:
+        raise InputError("its observables differ in their number of qubits.")
+    return array
 
 
 def _is_plain(pub: EstimatorPub) -> bool:

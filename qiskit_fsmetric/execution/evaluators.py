@@ -1,32 +1,40 @@
 """Values, gradients and the metric of a circuit: on the engine, or through an estimator."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Program, isa_fault
+from .._ir import Operator, Program, as_paulis, isa_fault
 from .._sim import Metric, simulator
-from .._util.limits import require_memory
 from ..cost import Cost
-from ..typing import Approximation
+from ..errors import LimitError
+from ..typing import APPROXIMATIONS, Approximation
+from .experiment import Experiment
 from .gate_angles import GateAngles
+from .higher_derivatives import HigherDerivatives
 from .jobs import Request
 from .measured_metric import MeasuredMetric
+from .readout import Readout
 from .run import Run
-
-# From the loss's derivatives by the values, (rows, observables), to those by the parameters.
-Pullback = Callable[[np.ndarray], np.ndarray]
+from .shift_plan import Pullback, ShiftPlan, ShiftPlanner
 
 
 class EngineEvaluator:
     """Exact values, and gradients by the adjoint method."""
 
-    def __init__(self, program: Program, observables: Sequence[SparsePauliOp]) -> None:
+    def __init__(self, program: Program, observables: Sequence[Operator]) -> None:
+        self._program, self._observables = program, observables
         self._simulator = simulator(program)
         self._expectation = self._simulator.expectations(observables)
         self._metrics: dict[str, Metric] = {}
+
+    @functools.cached_property
+    def higher_derivatives(self) -> HigherDerivatives:
+        return HigherDerivatives(self._program, self._observables)
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return the expectation values, (rows, observables)."""
@@ -41,10 +49,17 @@ class EngineEvaluator:
     ) -> tuple[float, np.ndarray, np.ndarray | None]:
         """Return the one observable's value and gradient and, if `approx` is given, the metric."""
         values, gradients = self._expectation.values_and_gradients(point[None])
-        if approx is not None and approx not in self._metrics:
-            self._metrics[approx] = self._simulator.metric(np.arange(len(point)), approx)
-        metric = None if approx is None else self._metrics[approx].values(point[None])[0]
-        return values[0, 0], gradients[0], metric
+        return values[0, 0], gradients[0], None if approx is None else self._metric(point, approx)
+
+    def _metric(self, point: np.ndarray, approx: Approximation) -> np.ndarray:
+        try:
+            if approx not in self._metrics:
+                self._metrics[approx] = self._simulator.metric(np.arange(len(point)), approx)
+            return self._metrics[approx].values(point[None])[0]
+        except LimitError as error:
+            coarser = APPROXIMATIONS[APPROXIMATIONS.index(approx) + 1 :]
+            tries = "".join(f'options={{"approx": "{name}"}}, or ' for name in coarser)
+            raise LimitError(f'{error} Try {tries}optimizer="adam".') from error
 
     def cost(
         self, rows: int, columns: Sequence[int] = (), approx: Approximation | None = None
@@ -53,48 +68,56 @@ class EngineEvaluator:
         return Cost()
 
 
-class ShiftEvaluator:
-    """Values from an estimator, and gradients by ∂f/∂φ = (f(φ + π/2) − f(φ − π/2)) / 2.
+class _Purchase(NamedTuple):
+    """A plan with an experiment for each batch of its readout; `shots` is None for the usual."""
 
-    The rule (arXiv:1811.11184) is applied to each gate angle φ, and the chain rule leads from
-    there to the parameters. A call's values, shifts and metric circuits share their jobs.
-    """
+    plan: ShiftPlan
+    readout: Readout
+    experiments: list[Experiment]
+    shots: int | None
+
+
+class ShiftEvaluator:
+    """Buys what a ShiftPlanner chooses. A call's values, shifts and metric share their jobs."""
 
     def __init__(self, program: Program, observables: Sequence[SparsePauliOp], run: Run) -> None:
-        circuit, backend = program.circuit, run.device.backend
+        circuit, device = program.circuit, run.device
         self._placed = circuit.layout is not None or (
-            backend is not None
-            and circuit.num_qubits == backend.num_qubits
-            and not isa_fault(circuit, backend.target)
+            device.backend is not None
+            and circuit.num_qubits == device.backend.num_qubits
+            and not isa_fault(circuit, device.backend.target)
         )
         self._run = run
         self._gates = GateAngles(circuit, placed=self._placed, directory=run.directory)
-        self._live = self._gates.reaching(observables)
-        self._experiment = run.experiment(self._gates.circuit, observables, placed=self._placed)
+        self.planner = ShiftPlanner(
+            self._gates,
+            observables,
+            device.shots if device.takes_shots else None,
+            # That estimator simulates anew for each observable, so partial sums would cost more.
+            together=not isinstance(device.estimator, StatevectorEstimator),
+            verbatim=run.shift_rule == 1,
+        )
+        self._experiment = run.experiment(
+            self._gates.circuit, self.planner.readouts.sent, placed=self._placed
+        )
+        self._purchases: dict[tuple[int, ...], _Purchase] = {}
         self._metrics: dict[str, MeasuredMetric] = {}
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return the expectation values, (rows, observables)."""
-        return self._run.jobs.estimate(
-            [Request(self._experiment, self._gates.angles.evaluate(rows))]
-        )[0]
+        return self.linearize(rows, ())[0]
 
     def linearize(self, rows: np.ndarray, columns: Sequence[int]) -> tuple[np.ndarray, Pullback]:
         """Return the values, and a pullback that is right at least for `columns`."""
-        gates = self._gates.depending_on(columns, self._live)
-        (table,) = self._run.jobs.estimate([Request(self._experiment, self._shifted(rows, gates))])
-        return self._differences(rows, gates, table)
+        return self._buy(self._purchase(columns), rows, [])[0]
 
     def descent(
         self, point: np.ndarray, approx: Approximation | None
     ) -> tuple[float, np.ndarray, np.ndarray | None]:
         """Return the one observable's value and gradient and, if `approx` is given, the metric."""
-        rows, gates = point[None], self._live
         requests = [] if approx is None else self._metric(approx).requests(point)
-        table, *moments = self._run.jobs.estimate(
-            [Request(self._experiment, self._shifted(rows, gates)), *requests]
-        )
-        values, pullback = self._differences(rows, gates, table)
+        purchase = self._purchase(range(len(point)))
+        (values, pullback), moments = self._buy(purchase, point[None], requests)
         metric = None if approx is None else self._metric(approx).assemble(point, moments)
         return values[0, 0], pullback(np.ones((1, 1)))[0], metric
 
@@ -102,49 +125,73 @@ class ShiftEvaluator:
         self, rows: int, columns: Sequence[int] = (), approx: Approximation | None = None
     ) -> Cost:
         """Return the cost of one call: values, derivatives by `columns`, and a metric."""
-        shifts = 2 * len(self._gates.depending_on(columns, self._live))
         layers = [] if approx is None else self._metric(approx).experiments
-        sizes = [(self._experiment, rows * (1 + shifts)), *((layer, 1) for layer in layers)]
-        return self._run.jobs.cost(sizes)
+        return self._cost(self._purchase(columns), rows, layers)
 
     def _metric(self, approx: Approximation) -> MeasuredMetric:
         if approx not in self._metrics:
             self._metrics[approx] = MeasuredMetric(self._gates, self._run, approx, self._placed)
         return self._metrics[approx]
 
-    def _shifted(self, rows: np.ndarray, gates: list[int]) -> np.ndarray:
-        """For each row its own angles, then each gate's shifted up, then each shifted down."""
-        angles = self._gates.angles.evaluate(rows)
-        count = len(gates)
-        require_memory(3 * angles.nbytes * (1 + 2 * count), "Parameter shift")
-        shifted = np.repeat(angles[:, None], 1 + 2 * count, axis=1)
-        shifted[:, 1 + np.arange(count), gates] += np.pi / 2
-        shifted[:, 1 + count + np.arange(count), gates] -= np.pi / 2
-        return shifted.reshape(len(rows) * (1 + 2 * count), angles.shape[1])
+    def _purchase(self, columns: Sequence[int]) -> _Purchase:
+        key = tuple(columns)
+        if key not in self._purchases:
+            plan = self.planner.plan(key)
+            chosen = self._prepared(plan, 1)
+            # Near a basis state the heaviest basis has the least noise, until gates are shifted.
+            for division in self.planner.readouts.divisions[1:] if plan.circuits > 1 else ():
+                weighted = self._prepared(plan, division)
+                ours, equal = (self._cost(each, 1, []) for each in (weighted, chosen))
+                if ours.shots <= equal.shots and ours.jobs <= equal.jobs:
+                    chosen = weighted
+            self._purchases[key] = chosen
+        return self._purchases[key]
 
-    def _differences(
-        self, rows: np.ndarray, gates: list[int], table: np.ndarray
-    ) -> tuple[np.ndarray, Pullback]:
-        count = len(gates)
-        table = table.reshape(len(rows), 1 + 2 * count, -1)
-        slopes = (table[:, 1 : 1 + count] - table[:, 1 + count :]) / 2
+    def _prepared(self, plan: ShiftPlan, division: int) -> _Purchase:
+        readout, whole = self.planner.readouts.of(plan.sums, division), self._experiment
+        count = len(self.planner.readouts.sent)
+        experiments = [
+            whole if len(batch.observables) == count else whole.only(batch.observables)
+            for batch in readout.batches
+        ]
+        shots = None if division == 1 else self._run.device.shots // division
+        return _Purchase(plan, readout, experiments, shots)
 
-        def pullback(cotangent: np.ndarray) -> np.ndarray:
-            by_angle = np.zeros((len(rows), self._gates.count))
-            by_angle[:, gates] = np.einsum("bgk,bk->bg", slopes, cotangent)
-            return self._gates.angles.pull_back(rows, by_angle)
+    def _cost(self, purchase: _Purchase, rows: int, layers: Sequence[Experiment]) -> Cost:
+        plan, readout, experiments, shots = purchase
+        counts = (rows * plan.circuits * batch.repeats for batch in readout.batches)
+        sizes = [*zip(experiments, counts, strict=True)]
+        return self._run.jobs.cost([*sizes, *((each, readout.division) for each in layers)], shots)
 
-        return table[:, 0].copy(), pullback
+    def _buy(
+        self, purchase: _Purchase, rows: np.ndarray, others: Sequence[Request]
+    ) -> tuple[tuple[np.ndarray, Pullback], list[np.ndarray]]:
+        """Return the values with their pullback, and the answers to the other requests."""
+        plan, readout, experiments, shots = purchase
+        angles = plan.angles(rows)
+        wanted = [*(Request(experiment, angles) for experiment in experiments), *others]
+        # A job has one number of shots, so a circuit gets more of them by standing in it again.
+        repeats = [batch.repeats for batch in readout.batches] + [readout.division] * len(others)
+        repeated = [
+            request._replace(angles=np.repeat(request.angles, count, axis=0))
+            for request, count in zip(wanted, repeats, strict=True)
+        ]
+        tables = [
+            table.reshape(-1, count, table.shape[1]).mean(axis=1)
+            for table, count in zip(self._run.jobs.estimate(repeated, shots), repeats, strict=True)
+        ]
+        own = len(experiments)
+        return plan.assemble(rows, readout.sums(tables[:own])), tables[own:]
 
 
 Evaluator = EngineEvaluator | ShiftEvaluator
 
 
-def make_evaluator(program: Program, observables: Sequence[SparsePauliOp], run: Run) -> Evaluator:
+def make_evaluator(program: Program, observables: Sequence[Operator], run: Run) -> Evaluator:
     """Return the evaluator for the run's device. Observables are on the circuit's wires."""
     if run.device.exact:
         return EngineEvaluator(program, observables)
-    return ShiftEvaluator(program, observables, run)
+    return ShiftEvaluator(program, [as_paulis(each) for each in observables], run)
 
 
 def perturb(

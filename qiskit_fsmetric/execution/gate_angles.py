@@ -5,12 +5,23 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import CircuitInstruction, Measure, Reset
-from qiskit.circuit.library import XGate
+from qiskit.circuit import CircuitInstruction, Measure, Parameter, Reset
+from qiskit.circuit.library import XGate, get_standard_gate_name_mapping
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import AngleMap, is_measurement, layer_levels, lower, non_gate_kind, without_boxes
+from .._ir import (
+    AngleMap,
+    BranchingSum,
+    has_late_gate,
+    is_measurement,
+    layer_levels,
+    leaves,
+    lower,
+    non_gate_kind,
+    without_boxes,
+)
 from .records import kept_circuit
 
 # Each is exp(−iφP/2) up to a phase, with these letters of P on the gate's qubits.
@@ -45,15 +56,21 @@ class GateAngles:
     def __init__(self, circuit: QuantumCircuit, *, placed: bool, directory: Path | None) -> None:
         parameters = list(circuit.parameters)
         circuit = _with_standard_names(without_boxes(circuit), placed)
+        stood_for: dict[str, BranchingSum] = {}
+        if has_late_gate(circuit):
+            circuit, stood_for = _from_leaves(circuit)
         basis = [*AXES, *FIXED_GATES]
         others = [g for g in circuit.data if g.name not in basis and not non_gate_kind(g.name)]
         if any(gate.is_parameterized() or not placed for gate in others):
             translate = partial(transpile, circuit, basis_gates=basis, optimization_level=0)
-            circuit = kept_circuit(directory, circuit, translate)
+            # Sums of Branchings hold the caller's Parameters, which a recorded circuit lacks.
+            circuit = kept_circuit(None if stood_for else directory, circuit, translate)
             # A circuit from the records has Parameters of its own, with the same names.
             own = {parameter.name: parameter for parameter in circuit.parameters}
             parameters = [own.get(parameter.name, parameter) for parameter in parameters]
         expressions = [gate.params[0] for gate in circuit.data if gate.is_parameterized()]
+        if stood_for:
+            expressions = [stood_for.get(str(angle), angle) for angle in expressions]
         self.angles = AngleMap.of(expressions, parameters)
         self.count = len(expressions)
         self.circuit = QuantumCircuit(circuit.num_qubits)
@@ -72,6 +89,16 @@ class GateAngles:
         return sorted(
             {gate for k in program.light_cone(terms) for gate in program.angles.columns(k)}
         )
+
+    def seen_by(self, observables: Sequence[SparsePauliOp]) -> np.ndarray:
+        """Return (gates, all terms in turn): whether the gate lies in the term's light cone."""
+        program = lower(self.circuit)
+        strings = SparsePauliOp.sum(list(observables)).paulis
+        seen = np.zeros((self.count, len(strings)), bool)
+        gates = [program.angles.columns(k) for k in range(len(program.paulis))]
+        for column, (term, _) in enumerate(program.pull_back(SparsePauliOp(strings))):
+            seen[[gate for k in program.light_cone([term]) for gate in gates[k]], column] = True
+        return seen
 
     def depending_on(self, columns: Iterable[int], gates: Iterable[int]) -> list[int]:
         """Return those of `gates` whose angles hold any of these parameters."""
@@ -97,6 +124,20 @@ class GateAngles:
 
     def _wires(self, gate: CircuitInstruction) -> list[int]:
         return [self.circuit.find_bit(qubit).index for qubit in gate.qubits]
+
+
+def _from_leaves(circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[str, BranchingSum]]:
+    """Return the circuit in standard gates, and the angles that its new Parameters stand for."""
+    standard = QuantumCircuit(circuit.num_qubits)
+    stood_for: dict[str, BranchingSum] = {}
+    gates = get_standard_gate_name_mapping()
+    for name, wires, angles in leaves(circuit):
+        if angles and isinstance(angles[0], BranchingSum):
+            stand_in = Parameter(f"fsmetric_amplitude_{len(stood_for)}")
+            stood_for[stand_in.name], angles = angles[0], [stand_in]
+        if not non_gate_kind(name):
+            standard.append(gates[name].base_class(*angles), wires)
+    return standard, stood_for
 
 
 def _with_standard_names(circuit: QuantumCircuit, placed: bool) -> QuantumCircuit:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.primitives import BaseEstimatorV2
-from torch.autograd.function import once_differentiable
 
-from .._ir import SplitCircuit, as_program, observable_list, wire_observable
+from .._ir import SplitCircuit, as_program, observable_list, wire_operator
 from .._util.checks import check_array, check_choice, check_count, check_number
 from ..cost import Cost
 from ..errors import InputError
-from ..execution import Pullback, Run, make_evaluator, perturb, shared_run
+from ..execution import EngineEvaluator, Pullback, Run, make_evaluator, perturb, shared_run
 from ..optimize import small_angles
 from ..sculpture import feature_array
 from ..typing import (
@@ -29,11 +28,14 @@ from ..typing import (
     ParametersLike,
     ValuesLike,
 )
+from .autograd import expectation_values
 
 if TYPE_CHECKING:
     from ..sculpture import Sculpture
 
 SPSA_DISTANCE = 0.1
+LARGEST_CHOSEN_SEED = 2**40
+"""Torch seeds itself with 64 random bits."""
 
 
 class CircuitLayer(torch.nn.Module):
@@ -47,13 +49,31 @@ class CircuitLayer(torch.nn.Module):
         observables: One observable or a list. Those of logical width are mapped for you.
         initial_weights: An array or a mapping by Parameter. The default is near zero.
         meta: A fitted Sculpture, of which a frozen copy is kept. With it, x is raw data.
-        estimator: BaseEstimatorV2 EstimatorV2. The default is exact, or samples on `backend`.
+        meta_scale: λ. The default is the one that `meta` was fitted for.
+        estimator: Any EstimatorV2. The default is exact, or samples on `backend`.
         backend: A backend, Session or Batch. The circuit is transpiled for it once.
         gradient: "exact" (adjoint on the engine, parameter shift elsewhere) or "spsa".
         shots: For each circuit. The default is the estimator's own.
         checkpoint: Where jobs are recorded. On hardware the default is under `fsmetric-runs`.
         budget: QPU seconds for all calls together. On hardware the default is 600.
-        seed: Of the initial weights and SPSA. The default is drawn from torch's generator.
+        seed: Of the initial weights and SPSA. The default is drawn from torch's generator. If
+            that was never seeded, a restart takes the seed that the run's directory records.
+        observable_layout: "logical" or "physical", where an observable's width fits both.
+        allow_uncalibrated: Run even if gates lie on couplers whose calibration reports an error
+            of 1.
+
+    Raises:
+        InputError: An argument is not valid; or, later, a second derivative is asked of a layer
+            that uses an estimator or SPSA.
+
+    Example:
+        >>> from qiskit.circuit import Parameter
+        >>> x, w = Parameter("x"), Parameter("w")
+        >>> circuit = QuantumCircuit(1)
+        >>> _ = circuit.ry(x + w, 0)
+        >>> layer = CircuitLayer(circuit, x, "Z", initial_weights=[0.0])
+        >>> round(torch.func.hessian(layer)(torch.zeros(1)).item(), 6)
+        -1.0
     """
 
     spsa_state: torch.Tensor
@@ -66,7 +86,7 @@ class CircuitLayer(torch.nn.Module):
         *,
         initial_weights: ValuesLike | None = None,
         meta: Sculpture | None = None,
-        meta_scale: float = 1.0,
+        meta_scale: float | None = None,
         estimator: BaseEstimatorV2 | None = None,
         backend: BackendLike | None = None,
         gradient: GradientRule = "exact",
@@ -75,16 +95,19 @@ class CircuitLayer(torch.nn.Module):
         budget: float | None = None,
         seed: int | None = None,
         observable_layout: ObservableLayout | None = None,
+        allow_uncalibrated: bool = False,
     ) -> None:
         super().__init__()
         self.split = SplitCircuit(circuit, () if inputs is None else inputs)
         self.gradient = check_choice("gradient", gradient, ("exact", "spsa"))
-        self.meta_scale = check_number("meta_scale", meta_scale)
         # A plain attribute, so that the frozen network stays out of parameters() and state_dict().
         self._meta = None if meta is None else _FrozenMeta(meta, self.split)
+        if meta_scale is None:
+            meta_scale = 1.0 if meta is None else meta.meta_scale
+        self.meta_scale = check_number("meta_scale", meta_scale)
         program = as_program(self.split.circuit)
         self.observables = [
-            wire_observable(program, observable, observable_layout)
+            wire_operator(program, observable, observable_layout)
             for observable in observable_list(observables)
         ]
         if not self.observables:
@@ -93,11 +116,7 @@ class CircuitLayer(torch.nn.Module):
             own_seed = int(torch.randint(2**31, ()))
         else:
             own_seed = check_count("seed", seed, minimum=0)
-        if initial_weights is None:
-            initial_weights = small_angles(len(self.split.weights), np.random.default_rng(own_seed))
-        self.weight = torch.nn.Parameter(torch.tensor(self.split.task_values(initial_weights)))
-        if gradient == "spsa":
-            self.register_buffer("spsa_state", torch.tensor([own_seed, 0]))
+        start = None if initial_weights is None else self.split.task_values(initial_weights)
         if (run := shared_run.get()) is None:
             # Records are matched by their content, so any layers may share a given directory.
             identity = {"circuit": circuit, "observables": self.observables, "own seed": seed}
@@ -110,9 +129,19 @@ class CircuitLayer(torch.nn.Module):
                 checkpoint=checkpoint,
                 budget=budget,
                 fallback_seed=own_seed,
+                allow_uncalibrated=allow_uncalibrated,
             )
             run.release()
+            # A restart finds its jobs only from the same weights. A script that seeds torch
+            # repeats them by itself, and wants other weights for another seed.
+            if seed is None and torch.initial_seed() > LARGEST_CHOSEN_SEED:
+                own_seed = run.seed
         self.run = run
+        if start is None:
+            start = small_angles(len(self.split.weights), np.random.default_rng(own_seed))
+        self.weight = torch.nn.Parameter(torch.tensor(start))
+        if gradient == "spsa":
+            self.register_buffer("spsa_state", torch.tensor([own_seed, 0]))
         self._evaluator = make_evaluator(program, self.observables, run)
 
     def forward(self, x: ArrayLike | None = None) -> torch.Tensor:
@@ -132,11 +161,7 @@ class CircuitLayer(torch.nn.Module):
         split = self.split
         angles = _as_tensor(angles, len(split.inputs), "The input")
         weights = _as_tensor(weights, len(split.weights), "The weights")
-        tracked = torch.is_grad_enabled()
-        columns = self._columns(tracked and angles.requires_grad, tracked and weights.requires_grad)
-        return _Expectations.apply(
-            angles, weights, split, lambda rows: self._evaluate(rows, columns)
-        )
+        return expectation_values(angles, weights, split, self._evaluate, self._differentiate)
 
     def cost(self, rows: int, gradients: bool = True, input_gradients: bool = False) -> Cost:
         """Return the cost of one call on so many rows, without running anything."""
@@ -165,10 +190,19 @@ class CircuitLayer(torch.nn.Module):
             return self._evaluator.values(rows), None
         if self.gradient == "exact":
             return self._evaluator.linearize(rows, columns)
-        rng = np.random.default_rng(self.spsa_state.tolist())
+        state = self.spsa_state
+        rng = np.random.default_rng(state.tolist())
         result = perturb(self._evaluator, rows, columns, SPSA_DISTANCE, rng)
-        self.spsa_state[1] += 1
+        state[1] += 1
         return result
+
+    def _differentiate(self, rows: np.ndarray, blocks: Sequence[Sequence[int]]) -> np.ndarray:
+        if self.gradient == "spsa" or not isinstance(self._evaluator, EngineEvaluator):
+            raise InputError(
+                "Second derivatives need the engine and exact gradients: build the layer without "
+                'estimator=, backend=, shots= and gradient="spsa".'
+            )
+        return self._evaluator.higher_derivatives.tensor(rows, blocks)
 
 
 class _FrozenMeta:
@@ -191,33 +225,6 @@ class _FrozenMeta:
     def apply(self, x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         angles = self._model.scale(x)
         return angles, self._model.network(angles)[..., self._order]
-
-
-class _Expectations(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        angles: torch.Tensor,
-        weights: torch.Tensor,
-        split: SplitCircuit,
-        evaluate: Callable[[np.ndarray], tuple[np.ndarray, Pullback | None]],
-    ) -> torch.Tensor:
-        rows = split.rows(
-            check_array("The input", angles.detach().numpy()),
-            check_array("The weights", weights.detach().numpy()),
-        )
-        values, ctx.pullback = evaluate(rows.reshape(-1, rows.shape[-1]))
-        ctx.split, ctx.shape = split, rows.shape
-        return torch.from_numpy(values.reshape(*rows.shape[:-1], values.shape[1]))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        flat = np.ascontiguousarray(cotangent.numpy()).reshape(-1, cotangent.shape[-1])
-        gradients = ctx.pullback(flat).reshape(ctx.shape)
-        # Autograd sums these over the axes along which the arguments were broadcast.
-        parts = (ctx.split.input_columns, ctx.split.weight_columns)
-        return *(torch.from_numpy(gradients[..., columns]) for columns in parts), None, None
 
 
 def _as_tensor(values: ArrayLike, width: int, name: str) -> torch.Tensor:

@@ -1,23 +1,35 @@
 """The Fubini-Study metric as a torch function."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import torch
 from qiskit import QuantumCircuit
-from torch.autograd.function import once_differentiable
 
-from .._ir import as_program, parameter_columns, parameter_rows
+from .._ir import as_program, parameter_columns, parameter_rows, read_roles
 from .._sim import FubiniStudyMetric
 from .._util.checks import check_choice
-from ..typing import APPROXIMATIONS, Approximation, ParametersLike
+from ..errors import InputError
+from ..typing import APPROXIMATIONS, Approximation, InputsLike, ParametersLike
 
 
 class DifferentiableMetric(torch.nn.Module):
     """The metric g of a circuit (arXiv:2506.21940, Eq. 3), differentiable by every parameter.
 
     Maps values (..., circuit.num_parameters) to matrices (..., W, W) over the W parameters in
-    `wrt`, in double precision. Both passes run on the engine; first derivatives only.
+    `wrt`, in double precision. Both passes run on the engine. It has first derivatives in reverse
+    mode: second derivatives, forward mode and torch.func raise an error.
+
+    Args:
+        wrt: The trainable parameters. The default is all.
+        inputs: The data parameters, as the opposite of `wrt`. Their values are part of each row.
+        approx: "full", "block-diag" or "diag".
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> metric = DifferentiableMetric(real_amplitudes(2, reps=1))
+        >>> tuple(metric(torch.rand(8, 4)).shape)
+        (8, 4, 4)
     """
 
     def __init__(
@@ -25,10 +37,12 @@ class DifferentiableMetric(torch.nn.Module):
         circuit: QuantumCircuit,
         *,
         wrt: ParametersLike | None = None,
+        inputs: InputsLike | None = None,
         approx: Approximation = "full",
     ) -> None:
         super().__init__()
         self.program = as_program(circuit)
+        wrt, _ = read_roles(self.program.parameters, wrt, inputs, None)
         columns = parameter_columns(self.program.parameters, wrt)
         approx = check_choice("approx", approx, APPROXIMATIONS)
         self.metric = FubiniStudyMetric(self.program, columns, approx)
@@ -48,10 +62,23 @@ class _MetricFunction(torch.autograd.Function):
         return torch.from_numpy(metric.values(_array(rows)))
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, cotangent: torch.Tensor) -> tuple[torch.Tensor, None]:
         (rows,) = ctx.saved_tensors
-        return torch.from_numpy(ctx.metric.backward(_array(rows), _array(cotangent))), None
+        return _MetricGradient.apply(rows, cotangent, ctx.metric), None
+
+
+class _MetricGradient(torch.autograd.Function):
+    """Stays in the graph to refuse a second derivative, which would otherwise count as zero."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, rows: torch.Tensor, cotangent: torch.Tensor, metric: FubiniStudyMetric
+    ) -> torch.Tensor:
+        return torch.from_numpy(metric.backward(_array(rows), _array(cotangent)))
+
+    @staticmethod
+    def backward(ctx: Any, cotangent: torch.Tensor) -> NoReturn:
+        raise InputError("DifferentiableMetric has no second derivatives.")
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

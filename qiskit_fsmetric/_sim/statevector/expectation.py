@@ -1,12 +1,11 @@
-"""ConeExpectations values and their adjoint gradients, on the observables' light cones."""
+"""Expectation values and their adjoint gradients, on the observables' light cones."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Pauli, Program, Span
+from ..._ir import IDENTITY, Operator, Pauli, Program, ProjectedTerm, Span, projected_terms
 from ..chunks import map_samples
 from ..protocol import Expectations
 from .half_angles import half_angles
@@ -19,21 +18,24 @@ _SPLIT_ABOVE = 12
 
 
 class _Term(NamedTuple):
-    pauli: Pauli
-    coefficient: float
+    operator: ProjectedTerm
     observable: int
+
+    @property
+    def strings(self) -> list[Pauli]:
+        return [self.operator.pauli, *self.operator.stabilizers]
 
 
 class ConeExpectations(Expectations):
     """Simulates only the rotations that each term can see."""
 
-    def __init__(self, program: Program, observables: Sequence[SparsePauliOp]) -> None:
+    def __init__(self, program: Program, observables: Sequence[Operator]) -> None:
         self._program = program
         self._count = len(observables)
         terms = [
-            _Term(pauli, coefficient, position)
+            _Term(term, position)
             for position, observable in enumerate(observables)
-            for pauli, coefficient in program.pull_back(observable)
+            for term in projected_terms(program, observable)
         ]
         self._cones = [_Cone(program, *group) for group in _group_by_cone(program, terms)]
         self.work = 4.0 * sum(cone.work for cone in self._cones)
@@ -68,34 +70,66 @@ class _Cone:
     def __init__(self, program: Program, positions: list[int], terms: list[_Term]) -> None:
         self._space = Space([program.paulis[k] for k in positions], "The observable's light cone")
         self._angles = program.angles.select(positions)
-        terms = [term for term in terms if self._space.holds(term.pauli)]
-        self._terms = make_terms(self._space.express([term.pauli for term in terms]))
-        self._coefficients = np.array([term.coefficient for term in terms])
-        self._owners = np.array([term.observable for term in terms], np.int64)
+        held = [(own, k) for term, k in terms if (own := self._space.restrict(term))]
+        plain = [(term, k) for term, k in held if not term.stabilizers]
+        self._projectors = [(_Projector(self._space, t), k) for t, k in held if t.stabilizers]
+        self._terms = make_terms(self._space.express([term.pauli for term, _ in plain]))
+        self._coefficients = np.array([term.coefficient for term, _ in plain])
+        self._owners = np.array([k for _, k in plain], np.int64)
         self._observables, self._first_terms = np.unique(self._owners, return_index=True)
-        self.work = (self._space.size + 32) * (len(positions) + len(terms) + 1)
-        self.size = 32 * (self._space.size + len(positions)) + 16 * len(terms)
+        passes = len(held) + 2 * sum(len(term.stabilizers) for term, _ in held)
+        self.work = (self._space.size + 32) * (len(positions) + passes + 1)
+        self.size = 32 * (self._space.size + len(positions)) + 16 * len(held)
+        self.size += 32 * self._space.size * bool(self._projectors)
 
     def add(self, rows: np.ndarray, weights: np.ndarray | None, result: np.ndarray) -> None:
         """Add the values to `result` and, given weights, the gradient in its later columns."""
-        if not len(self._terms):
+        if not len(self._terms) and not self._projectors:
             return
         angles = half_angles(self._angles.evaluate(rows))
         states = self._space.prepare(angles)[None]
-        if weights is None or weights.shape[1] > 1 or not weights.all():
+        # One observable's value is the overlap of the state with its costate.
+        from_costate = weights is not None and weights.shape[1] == 1 and weights.all()
+        if len(self._terms) and not from_costate:
             by_term = pauli_overlaps(states, states, self._terms) * self._coefficients
             result[:, self._observables] += np.add.reduceat(by_term, self._first_terms, axis=1)
         if weights is None:
+            for projector, owner in self._projectors:
+                result[:, owner] += _overlaps(states, projector.apply(states))
             return
         costates = np.zeros_like(states)
+        for projector, owner in self._projectors:
+            projected = projector.apply(states)
+            costates += weights[:, owner, None] * projected
+            if not from_costate:
+                result[:, owner] += _overlaps(states, projected)
         add_paulis(costates, states, self._terms, weights[:, self._owners] * self._coefficients)
-        if weights.shape[1] == 1 and weights.all():
-            result[:, 0] += (
-                np.vecdot(states[0].view(float), costates[0].view(float)) / weights[:, 0]
-            )
+        if from_costate:
+            result[:, 0] += _overlaps(states, costates) / weights[:, 0]
         by_angle = np.zeros_like(angles.cosines)
         unwind(states[0], costates[0], self._space.plan, angles, by_angle)
         result[:, weights.shape[1] :] += self._angles.pull_back(rows, by_angle)
+
+
+class _Projector:
+    """A term with projectors, applied one factor after another."""
+
+    def __init__(self, space: Space, term: ProjectedTerm) -> None:
+        halves = [([IDENTITY, stabilizer], [0.5, 0.5]) for stabilizer in term.stabilizers]
+        self._factors = [
+            (make_terms(space.express(paulis)), np.array([weights]))
+            for paulis, weights in [*halves, ([term.pauli], [term.coefficient])]
+        ]
+
+    def apply(self, states: np.ndarray) -> np.ndarray:
+        for terms, coefficients in self._factors:
+            states, before = np.zeros_like(states), states
+            add_paulis(states, before, terms, coefficients)
+        return states
+
+
+def _overlaps(bras: np.ndarray, kets: np.ndarray) -> np.ndarray:
+    return np.vecdot(bras[0].view(float), kets[0].view(float))
 
 
 def _group_by_cone(program: Program, terms: list[_Term]) -> list[tuple[list[int], list[_Term]]]:
@@ -104,14 +138,14 @@ def _group_by_cone(program: Program, terms: list[_Term]) -> list[tuple[list[int]
     def qubits(positions: Sequence[int]) -> int:
         return len(Span({program.paulis[k][0] for k in positions}))
 
-    union = program.light_cone(term.pauli for term in terms)
+    union = program.light_cone(string for term in terms for string in term.strings)
     union_qubits = qubits(union)
     if union_qubits <= _SPLIT_ABOVE:
         return [(union, terms)]
     groups: list[tuple[set[int], list[_Term]]] = []
     cost = 0
     for term in terms:
-        cone = program.light_cone([term.pauli])
+        cone = program.light_cone(term.strings)
         for positions, members in groups:
             if positions.issuperset(cone):
                 members.append(term)

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._ir import Program
+from ...errors import LimitError
 from ...typing import Approximation
 from ..chunks import map_metrics
 from ..protocol import Metric, metric_blocks
 from .cones import split_metric
 from .derivatives import DerivativeStates
+from .shared_parameters import SharedBlock
 
 
 class FubiniStudyMetric(Metric):
@@ -23,9 +25,15 @@ class FubiniStudyMetric(Metric):
         width = len(self.columns)
         column_list, kept = self.columns.tolist(), metric_blocks(program, self.columns, approx)
         blocks = [{column_list[position]: position for position in block} for block in kept]
-        self._pieces = [
-            DerivativeStates(program, *piece) for piece in split_metric(program, blocks)
-        ]
+        self._pieces: Sequence[DerivativeStates | SharedBlock]
+        try:
+            pieces = split_metric(program, blocks)
+            self._pieces = [DerivativeStates(program, *piece) for piece in pieces]
+        except LimitError:
+            uses = [c for k in range(len(program.paulis)) for c in program.angles.columns(k)]
+            if len(uses) == len(set(uses)):
+                raise
+            self._pieces = [SharedBlock(program, block) for block in blocks]
         self.work = sum(piece.work for piece in self._pieces) + width**2
         self.size = max((piece.size for piece in self._pieces), default=1) + 16 * width**2
 

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program
+from ..._ir import Operator, Program
 from ..._util.limits import require_work
 from ...typing import Approximation
 from ..chunks import map_samples
@@ -19,7 +18,7 @@ class StatevectorSimulator(Simulator):
     def __init__(self, program: Program) -> None:
         self._program = program
 
-    def expectations(self, observables: Sequence[SparsePauliOp]) -> Expectations:
+    def expectations(self, observables: Sequence[Operator]) -> Expectations:
         return ConeExpectations(self._program, observables)
 
     def metric(self, columns: np.ndarray, approx: Approximation = "full") -> Metric:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._ir import AngleMap, Pauli, Span
+from ..._ir import AngleMap, Pauli, ProjectedTerm, Span, multiply, set_bits
 from ..._util.limits import require_qubits
 from .half_angles import HalfAngles, half_angles
 from .operators import MIN_QUBITS
@@ -29,6 +29,32 @@ class Space:
     def holds(self, pauli: Pauli) -> bool:
         """Say whether a Pauli keeps states in this space. If not, its expectation value is 0."""
         return not self._span.reduce(pauli[0])[0]
+
+    def restrict(self, term: ProjectedTerm) -> ProjectedTerm | None:
+        """Return the part of a term that keeps states in this space, or None if there is none.
+
+        Each independent stabilizer that leaves the space halves the term, and multiplies the other
+        factors back into it.
+        """
+        if not term.stabilizers:
+            return term if self.holds(term.pauli) else None
+        span = Span(self._span.basis)
+        leaving: list[Pauli] = []
+
+        def brought_back(pauli: Pauli) -> Pauli:
+            for index in set_bits(span.reduce(pauli[0])[1] >> len(self._span)):
+                pauli = multiply(pauli, leaving[index])
+            return pauli
+
+        kept = []
+        for stabilizer in term.stabilizers:
+            if span.add(stabilizer[0]):
+                leaving.append(stabilizer)
+            else:
+                kept.append(brought_back(stabilizer))
+        if span.reduce(term.pauli[0])[0]:
+            return None
+        return ProjectedTerm(brought_back(term.pauli), kept, term.coefficient * 0.5 ** len(leaving))
 
     def express(self, paulis: Sequence[Pauli]) -> np.ndarray:
         """Write Paulis that the space holds in its coordinates, as rows of (x, z, phase)."""
