@@ -100,7 +100,7 @@ class ShiftEvaluator:
         self._experiment = run.experiment(
             self._gates.circuit, self.planner.readouts.sent, placed=self._placed
         )
-        self._purchases: dict[tuple[int, ...], _Purchase] = {}
+        self._purchases: dict[tuple[int, ...], list[_Purchase]] = {}
         self._metrics: dict[str, MeasuredMetric] = {}
 
     def values(self, rows: np.ndarray) -> np.ndarray:
@@ -109,14 +109,14 @@ class ShiftEvaluator:
 
     def linearize(self, rows: np.ndarray, columns: Sequence[int]) -> tuple[np.ndarray, Pullback]:
         """Return the values, and a pullback that is right at least for `columns`."""
-        return self._buy(self._purchase(columns), rows, [])[0]
+        return self._buy(self._purchase(len(rows), columns), rows, [])[0]
 
     def descent(
         self, point: np.ndarray, approx: Approximation | None
     ) -> tuple[float, np.ndarray, np.ndarray | None]:
         """Return the one observable's value and gradient and, if `approx` is given, the metric."""
         requests = [] if approx is None else self._metric(approx).requests(point)
-        purchase = self._purchase(range(len(point)))
+        purchase = self._purchase(1, range(len(point)))
         (values, pullback), moments = self._buy(purchase, point[None], requests)
         metric = None if approx is None else self._metric(approx).assemble(point, moments)
         return values[0, 0], pullback(np.ones((1, 1)))[0], metric
@@ -126,26 +126,27 @@ class ShiftEvaluator:
     ) -> Cost:
         """Return the cost of one call: values, derivatives by `columns`, and a metric."""
         layers = [] if approx is None else self._metric(approx).experiments
-        return self._cost(self._purchase(columns), rows, layers)
+        return self._cost(self._purchase(rows, columns), rows, layers)
 
     def _metric(self, approx: Approximation) -> MeasuredMetric:
         if approx not in self._metrics:
             self._metrics[approx] = MeasuredMetric(self._gates, self._run, approx, self._placed)
         return self._metrics[approx]
 
-    def _purchase(self, columns: Sequence[int]) -> _Purchase:
+    def _purchase(self, rows: int, columns: Sequence[int]) -> _Purchase:
+        """Return the plan with shots by weight, unless that takes more shots or jobs."""
         key = tuple(columns)
         if key not in self._purchases:
             plan = self.planner.plan(key)
-            chosen = self._prepared(plan, 1)
             # Near a basis state the heaviest basis has the least noise, until gates are shifted.
-            for division in self.planner.readouts.divisions[1:] if plan.circuits > 1 else ():
-                weighted = self._prepared(plan, division)
-                ours, equal = (self._cost(each, 1, []) for each in (weighted, chosen))
-                if ours.shots <= equal.shots and ours.jobs <= equal.jobs:
-                    chosen = weighted
-            self._purchases[key] = chosen
-        return self._purchases[key]
+            divisions = self.planner.readouts.divisions if plan.circuits > 1 else [1]
+            self._purchases[key] = [self._prepared(plan, division) for division in divisions]
+        equal, *weighted = self._purchases[key]
+        for purchase in weighted:
+            cost, limit = self._cost(purchase, rows, []), self._cost(equal, rows, [])
+            if cost.shots <= limit.shots and cost.jobs <= limit.jobs:
+                return purchase
+        return equal
 
     def _prepared(self, plan: ShiftPlan, division: int) -> _Purchase:
         readout, whole = self.planner.readouts.of(plan.sums, division), self._experiment

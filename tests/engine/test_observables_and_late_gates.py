@@ -186,14 +186,18 @@ def test_natural_gradient_on_a_hundred_nodes():
 
 
 def test_the_metric_by_gate_angles_has_the_same_derivative(monkeypatch):
-    program = lower(ring_qaoa(16, lambda gamma: gamma.sin())[0])
+    circuit = QuantumCircuit(16)
+    circuit.ry(0.4, range(16))
+    program = lower(circuit.compose(ring_qaoa(16, lambda gamma: gamma.sin())[0]))
     rng = np.random.default_rng(0)
     rows, cotangent = rng.normal(size=(2, 2)), rng.normal(size=(2, 2, 2))
     whole = FubiniStudyMetric(program, [1, 0])
     monkeypatch.setattr(limits, "MAX_QUBITS", 13)
     split = FubiniStudyMetric(program, [1, 0])
     np.testing.assert_allclose(split.values(rows), whole.values(rows), atol=1e-12)
-    np.testing.assert_allclose(split.backward(rows, cotangent), whole.backward(rows, cotangent))
+    np.testing.assert_allclose(
+        split.backward(rows, cotangent), whole.backward(rows, cotangent), atol=1e-12
+    )
 
 
 def test_a_metric_that_is_too_wide_names_the_remedy():
