@@ -8,7 +8,7 @@ from .kl_expressibility import Expressibility
 from .metric_conditioning import Conditioning
 from .meyer_wallach import EntanglingCapability
 from .spectrum import LOG_KAPPA_CAP
-from .variance.measure import GradientVariance
+from .variance.result import GradientVariance
 
 
 def log_kappa_text(result: Conditioning) -> str:
@@ -38,7 +38,9 @@ def retained_text(result: GradientVariance) -> str:
     if result.retained is None:
         return "n/a"
     if result.retained_stderr is None:
-        return f"≤ {100 * result.retained:.2g}%"
+        return f"≤ {100 * result.retained:.3g}%" if result.retained < 1 else "unresolved"
+    if result.retained > 1:
+        return f"{with_error(result.retained, result.retained_stderr)} × ideal"
     return f"{with_error(100 * result.retained, 100 * result.retained_stderr)}%"
 
 

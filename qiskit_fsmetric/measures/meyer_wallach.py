@@ -10,7 +10,7 @@ from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
 
 from .._ir import Program, Term, interfering, pulled_back_terms, reachable
-from .._sim import PATHS, choose_method, path_work, reduce_samples, run_populations, simulator
+from .._sim import PATHS, path_work, reduce_samples, run_populations, simulator, suitable_methods
 from .._util.checks import check_count
 from .._util.limits import require_work
 from ..errors import UnsupportedCircuitError
@@ -73,7 +73,7 @@ def entangling_capability(
     bloch = SparsePauliOp.from_sparse_list(components, program.num_wires)
     terms = pulled_back_terms(program, bloch)
     rotations = reachable(program.paulis, terms)
-    method = choose_method(method, program, rotations, sampler.is_uniform)
+    method = suitable_methods(method, program, rotations, sampler.is_uniform)[0]
     if not rotations:
         # Every component is 0, or ±1 if it has no X-part.
         mean = 1 - sum(not term.x for term in terms) / len(program.logical_wires)

@@ -17,7 +17,7 @@ class Counts(NamedTuple):
     most: int
 
 
-STATE_COUNTS = Counts(1 << 6, 1 << 10, 1 << 10, 1 << 16)
+STATE_COUNTS = Counts(1 << 4, 1 << 10, 1 << 10, 1 << 16)
 PATH_COUNTS = Counts(1 << 11, 1 << 14, 1 << 18, 1 << 22)
 
 _WANTED_ERROR = 0.02  # relative standard error

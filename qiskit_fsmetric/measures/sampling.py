@@ -25,7 +25,7 @@ from ..typing import DistributionLike, InputsLike, ParametersLike
 
 _TURN = 2 * math.pi
 _STREAM_LENGTH = 1 << 48
-SAMPLES, PAIR_PARTNERS, RANK_SEARCH = range(3)  # the streams of a Sampler
+SAMPLES, PAIR_PARTNERS, RANK_SEARCH, SHIFTS, BLAME, DATA = range(6)  # the streams of a Sampler
 _LARGEST_BOUND = 1e15
 """Beyond this, neighbouring doubles are a good part of a turn apart."""
 

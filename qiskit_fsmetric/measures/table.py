@@ -42,8 +42,6 @@ class Measure:
     point: Callable[..., Point]
     smaller_counts: tuple[Options, ...] = ()
     """What to try if the default count is past the work limit and does not adapt by itself."""
-    needs_layout: Callable[[Options], bool] = lambda options: True
-    """Whether it must know which wires hold the logical qubits."""
     by_default: bool = True
     noisy: bool = False
 
@@ -90,7 +88,6 @@ CONDITIONING = Measure(
     {"approx": "approx", "samples": "conditioning_samples"},
     *("log κ", log_kappa_text, "log κ, median and quartiles", log_kappa_point),
     smaller_counts=({"samples": 12}, {"samples": 4}, {"samples": 1}),
-    needs_layout=lambda options: False,
 )
 EXPRESSIBILITY = Measure(
     "expressibility",
@@ -104,7 +101,6 @@ GRADIENT_VARIANCE = Measure(
     gradient_variance,
     {"observable": "observable", "samples": "samples"},
     *("grad. variance", mean_text, "Mean ± standard error", mean_point),
-    needs_layout=lambda options: options.get("observable") is None,
 )
 _IN_ORDER = (
     *(CONDITIONING, CONDITIONING.with_noise(), EXPRESSIBILITY, EXPRESSIBILITY.with_noise()),

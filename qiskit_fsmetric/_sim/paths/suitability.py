@@ -24,7 +24,7 @@ _LARGEST_TILT = 0.4
 _WIDEST_FOR_EXACT_NOISE = 8
 
 
-def choose_method(
+def suitable_methods(
     method: str,
     program: Program,
     rotations: Sequence[int],
@@ -33,17 +33,17 @@ def choose_method(
     trainable: Collection[int] = (),
     sites: Sites | None = None,
     terms: int = 1,
-) -> VarianceMethod:
-    """Choose states or paths, for a mean over angles that only these rotations affect."""
+) -> list[VarianceMethod]:
+    """The methods for a mean over the angles of these rotations, the likely best first."""
     check_choice("method", method, get_args(VarianceMethod))
-    if method == STATES or (method == "auto" and _prefers_states(program, rotations, sites, terms)):
-        return STATES
-    obstacle = _path_obstacle(program, rotations, is_uniform, set(trainable))
+    obstacle = path_obstacle(program, rotations, is_uniform, set(trainable))
     if obstacle and method == PATHS:
         raise InputError(
             f"Pauli paths are not exact here, because {obstacle}. Use method='auto' or '{STATES}'."
         )
-    return STATES if obstacle else PATHS
+    if obstacle or method != "auto":
+        return [PATHS if method == PATHS else STATES]
+    return [STATES, PATHS] if _prefers_states(program, rotations, sites, terms) else [PATHS, STATES]
 
 
 def _prefers_states(
@@ -58,7 +58,7 @@ def _prefers_states(
     return interfering and sites.tilt > 1e-6 and cone_qubits <= _WIDEST_FOR_EXACT_NOISE
 
 
-def _path_obstacle(
+def path_obstacle(
     program: Program, rotations: Sequence[int], is_uniform: np.ndarray, trainable: set[int]
 ) -> str | None:
     """Why the angles are not independent and uniform, each derivative being that by one angle."""

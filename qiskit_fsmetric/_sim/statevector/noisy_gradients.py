@@ -13,6 +13,10 @@ from .sampled_errors import ErrorSampler
 RUNS = 8
 """Noisy runs for each row of values. Their spread shows what sampling adds to the variance."""
 
+BLAMING_RUNS = 6
+"""Runs for each row that `losses` is given."""
+
+_SUSPECTS = 12
 _NUMBERS_AT_ONCE = 1 << 21
 
 
@@ -22,13 +26,15 @@ class NoisyGradients:
     def __init__(self, program: Program, operator: SparsePauliOp, sites: Sites) -> None:
         terms = varying_terms(program, operator)
         rotations = reachable(program.paulis, terms)
+        self.sites, self.rotations = sites, (program.paulis, rotations)
         program = program.select(rotations)
         paulis, count, self._angles = program.paulis, len(rotations), program.angles
         by_angle = program.by_angle()  # Errors flip angles one by one.
         self._expectation = ConeExpectations(by_angle, [operator[term.label] for term in terms])
         positions = np.searchsorted(rotations, sites.positions)
         self._errors = ErrorSampler(paulis, terms, dataclasses.replace(sites, positions=positions))
-        self._sources = sites.sources()[1]
+        self._strings = count + len(terms)
+        self.error_rate = float(self._errors.sampled_chances.sum())
         width = count + len(terms) + len(self._errors.sites) + len(program.parameters)
         self._batch = max(RUNS, _NUMBERS_AT_ONCE // width)
         self.size = self._expectation.size
@@ -48,33 +54,57 @@ class NoisyGradients:
         return means, variances
 
     def losses(
+        self, rows: np.ndarray, columns: np.ndarray, generator: np.random.Generator
+    ) -> np.ndarray:
+        """The share of the gradient's mean square that each of the worst sources removes alone.
+
+        One erring run for each row finds the suspects. Those are then measured afresh, since the
+        worst of many rough estimates is too large.
+        """
+        chances = self._errors.source_chances
+        lost = np.zeros(len(chances))
+        if not chances.any():
+            return lost
+        ideal = self._in_batches(rows, columns)
+        size = np.vecdot(ideal, ideal).clip(1e-300)
+        # Rare sources get more than their share of the runs, or they could not be ranked.
+        odds = np.cumsum(np.sqrt(chances))
+        hit = np.searchsorted(odds, (np.arange(len(rows)) + 0.5) / len(rows) * odds[-1])
+        damage = np.vecdot(ideal, ideal - self._in_batches(rows, columns, hit, generator))
+        # A source counts as somewhat harmful until the runs show otherwise.
+        prior = size.mean() / 4
+        seen = (np.bincount(hit, damage, len(lost)) + prior / 4) / (
+            np.bincount(hit, size, len(lost)) + prior
+        )
+        suspects = np.argsort(-chances * seen, kind="stable")[
+            : min(_SUSPECTS, np.count_nonzero(chances))
+        ]
+
+        # Under one source the mean gradient is g − p·d, for the mean change d in an erring run.
+        each = min(len(rows), max(2 * len(rows) // len(suspects), 2))
+        picked = np.tile(np.arange(each), 2 * len(suspects))
+        erring = self._in_batches(rows[picked], columns, np.repeat(suspects, 2 * each), generator)
+        changes = (ideal[picked] - erring).reshape(len(suspects), 2, -1)
+        linear = changes.sum(axis=1) @ ideal[:each].ravel()
+        quadratic = np.vecdot(changes[:, 0], changes[:, 1])
+        lost[suspects] = chances[suspects] * (linear - chances[suspects] * quadratic)
+        return lost / size[:each].sum()
+
+    def _in_batches(
         self,
         rows: np.ndarray,
-        runs: int,
         columns: np.ndarray,
-        mean: np.ndarray,
-        generator: np.random.Generator,
+        sources: np.ndarray | None = None,
+        generator: np.random.Generator | None = None,
     ) -> np.ndarray:
-        """The share of the variance around `mean` that each source of noise removes.
-
-        It is the source's error rate, times the damage seen in runs with one error from it.
-        """
-        count = self._sources.max(initial=-1) + 1
-        chances, sources = self._errors.chances, self._sources[self._errors.sites]
-        if not chances.any():
-            return np.zeros(count)
-        rates = -np.log1p(-chances.clip(max=1 - 1e-9))
-        sites = generator.choice(len(rates), runs, p=rates / rates.sum())
-        damage, size = np.empty(runs), np.empty(runs)
-        for part in _slices(runs, self._batch):
-            values = rows[np.arange(runs)[part] % len(rows)]
-            signs = self._errors.single_error_signs(sites[part], generator)
-            ideal = self._signed(values, np.abs(signs))[:, columns] - mean
-            erring = self._signed(values, signs)[:, columns] - mean
-            damage[part], size[part] = (ideal * (ideal - erring)).sum(1), (ideal**2).sum(1)
-        hit = sources[sites]
-        shares = np.bincount(hit, damage, count) / np.bincount(hit, size, count).clip(1e-300)
-        return -np.expm1(-2 * np.bincount(sources, rates, count) * shares.clip(0, 2))
+        """The gradients of ideal runs, or of runs in which each row's source errs at least once."""
+        gradients = np.empty((len(rows), len(columns)))
+        for part in _slices(len(rows), self._batch):
+            signs = np.ones((len(rows[part]), self._strings))
+            if sources is not None and generator is not None:
+                signs = self._errors.erring_signs(sources[part], generator)
+            gradients[part] = self._signed(rows[part], signs)[:, columns]
+        return gradients
 
     def _signed(
         self, rows: np.ndarray, signs: np.ndarray, readout: np.ndarray | float = 1.0

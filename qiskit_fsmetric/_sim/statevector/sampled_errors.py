@@ -36,20 +36,36 @@ class ErrorSampler:
 
         self._cumulative = np.cumsum((fidelities @ _SIGNS / 16).clip(0)[:, 1:], axis=1)
         self.chances = self._cumulative[:, -1]
-        self._sampled_chances = np.where(readout, 0, self.chances)
+        self.sampled_chances = np.where(readout, 0, self.chances)
+
+        names, sources = sites.sources()
+        self._sources = sources[self.sites]
+        rates = -np.log1p(-self.chances.clip(max=1 - 1e-12))
+        self.source_chances = -np.expm1(-np.bincount(self._sources, rates, len(names)))
+        """The chance that each source of noise errs at least once."""
 
     def signs(self, runs: int, generator: np.random.Generator) -> np.ndarray:
         """The signs (runs, rotations + terms) in that many noisy runs, without readout."""
-        hits = np.flatnonzero(generator.random((runs, len(self.sites))) < self._sampled_chances)
-        run, site = np.divmod(hits, len(self.sites))
-        signs = np.ones((runs, self._codes.shape[1]))
+        return self._signs(
+            generator.random((runs, len(self.sites))) < self.sampled_chances, generator
+        )
+
+    def erring_signs(self, sources: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """The signs in runs with one source of noise each, given that it errs at least once."""
+        chances = self.chances * (self._sources == sources[:, None])
+        by_now = 1 - np.cumprod(1 - chances, axis=1)
+        first = (by_now <= generator.random((len(sources), 1)) * by_now[:, -1:]).sum(axis=1)
+        later = np.arange(len(self.sites)) - first[:, None]
+        return self._signs(
+            (later == 0) | (later > 0) & (generator.random(chances.shape) < chances), generator
+        )
+
+    def _signs(self, errs: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        run, site = np.divmod(np.flatnonzero(errs), len(self.sites))
+        signs = np.ones((len(errs), self._codes.shape[1]))
         erring, starts = np.unique(run, return_index=True)
         signs[erring] -= 2 * np.bitwise_xor.reduceat(self._flips(site, generator), starts)
         return signs
-
-    def single_error_signs(self, site: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """The signs after exactly one error, at each of these positions in `sites`."""
-        return 1.0 - 2 * self._flips(site, generator)
 
     def _flips(self, site: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         marks = generator.random(len(site)) * self.chances[site]

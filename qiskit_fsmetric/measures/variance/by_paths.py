@@ -1,16 +1,20 @@
 """Gradient variance from Pauli paths (the method of arXiv:2509.11307, with resampling)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from ..._ir import Program, Term, interfering
+from ..._ir import Program, Term
 from ..._noise import Sites
 from ..._sim import PIVOT, UNGUIDED_SHARE, Plan, losses, make_plan, path_work, run_populations
 from ..refinement import PATH_COUNTS, refined
-from .estimate import VarianceEstimate
+from .by_trellis import exact_moments
+from .estimate import ROUGH, VarianceEstimate
 from .problem import VarianceProblem
+from .totals import Draws, Totals, distribution_free_bound
+from .twirling import bias_per_loss
 
 _CHEAP_QUBITS = 14
 
@@ -27,7 +31,7 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
     """Estimate the ideal and the noisy variance from the same paths."""
     program, rotations, sites = problem.program, problem.rotations, problem.sites
     rows, width = problem.possible.shape
-    groups = interfering(problem.terms, [program.paulis[k] for k in rotations])
+    groups = problem.groups
     if not groups:
         return VarianceEstimate.zero(rows, width)
     plan = plan_paths(program, rotations, groups, sites)
@@ -41,7 +45,9 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
             if source in place:
                 driven[place[source]], squared_slopes[place[source]] = index, slope**2
     importance = np.bincount(driven, squared_slopes, len(rotations))
-    largest_total = importance.sum() * (np.abs(plan.coefficients).sum(axis=0) ** 2).sum()
+    largest_square = float((np.abs(plan.coefficients).sum(axis=0) ** 2).sum())
+    largest_total = importance.sum() * largest_square
+    bias = bias_per_loss(sites or Sites(), program.paulis, rotations, len(problem.terms))
 
     # A parameter that no path reaches counts as live, unless a cheap simulation shows it dead.
     @cache
@@ -56,24 +62,38 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
         live = variances[0] > 0
         if (live != problem.possible[0]).any():
             live |= may_be_live()
-        totals = moments.totals[:, :rows]
-        covariance = np.atleast_2d(np.cov(totals.T)) / len(totals)
-        # The rule of three, on the paths that no guide has steered. The noisy variance can have
-        # been missed only to the extent that the ideal one is uncertain.
-        unseen = np.full(rows, 3 * largest_total / (UNGUIDED_SHARE * moments.paths))
-        if total := variances[0].sum():
-            unseen[1:] = min(unseen[0], 3 * (covariance[0, 0] / total + total / moments.paths))
-        return VarianceEstimate(
-            samples=moments.paths,
-            per_parameter=variances,
-            covariance=covariance,
-            third_moments=((totals - totals.mean(axis=0)) ** 3).sum(axis=0) / len(totals) ** 3,
-            possible=problem.possible & (live | (variances > 0)),
-            live=int(live.sum()),
-            unseen=unseen,
-            losses=losses(plan, moments, sources),
+        draws = Draws.of(moments.totals[:, :rows].T)
+        # Only the paths that no guide has steered are sure to find what the guides avoid.
+        unguided = UNGUIDED_SHARE * moments.paths
+        ceiling = distribution_free_bound(draws.mean[0], largest_total, unguided)
+        # At uniform angles a derivative has the mean 0, so its variance is its mean square.
+        totals = Totals(
+            draws.mean, draws, ceiling, 1 / moments.paths, 0.0, problem.noise_only_shrinks
         )
+        found = VarianceEstimate(
+            moments.paths,
+            variances,
+            totals,
+            totals,
+            possible=problem.possible & (live | (variances > 0)),
+            live=live,
+            polarisation=float(moments.squares.mean()) / largest_square,
+        )
+        return found if sites is None else found.blamed(losses(plan, moments, sources), bias)
 
     if paths is not None:
         return estimate(paths)
-    return refined(estimate, VarianceEstimate.worst_error, PATH_COUNTS, path_work(plan))
+    found = refined(estimate, VarianceEstimate.sampling_error, PATH_COUNTS, path_work(plan))
+    is_precise = found.variance.figure(0).relative_error <= (ROUGH if sites is None else 1)
+    if is_precise or (exact := exact_moments(program, rotations, groups)) is None:
+        return found
+    variances = exact[1][driven] * squared_slopes
+    if sites is not None:
+        ceiling = float(variances.sum()) if problem.noise_only_shrinks else found.variance.ceiling
+        bounded = replace(found.variance, ceiling=ceiling)
+        return replace(found, variance=bounded, mean_square=bounded, live=variances > 0)
+    totals, live = Totals(variances.sum(keepdims=True)), variances > 0
+    polarisation = exact[0] / largest_square
+    return VarianceEstimate(
+        0, variances[None], totals, totals, live[None], live, polarisation=polarisation
+    )

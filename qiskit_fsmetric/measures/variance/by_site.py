@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program, interfering, parameter_columns
+from ..._ir import Program, parameter_columns
 from ..._noise import Channel, depolarising, lower_with_noise
 from ..._sim import losses, run_populations
 from ...typing import ParametersLike
@@ -41,7 +41,7 @@ def exposure(
     problem = VarianceProblem.of(
         program, observable, columns, Sampler(program.parameters, None, seed)
     )
-    groups = interfering(problem.terms, [program.paulis[k] for k in problem.rotations])
+    groups = problem.groups
     if not groups or not problem.possible.any():
         return None
     trainable = set(columns.tolist())

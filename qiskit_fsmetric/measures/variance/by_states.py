@@ -1,26 +1,31 @@
 """Gradient variance from simulated states, with sampled Pauli errors for noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..._noise import Sites, lower_with_noise
-from ..._sim import RUNS, NoisyGradients, reduce_samples
+from ..._sim import BLAMING_RUNS, RUNS, NoisyGradients, reduce_samples
 from ..._util.limits import require_work
 from ...errors import LimitError
 from ..refinement import STATE_COUNTS, refined
+from ..sampling import BLAME
 from .estimate import VarianceEstimate
 from .moments import GradientMoments
 from .problem import VarianceProblem
+from .totals import Draws, Totals, distribution_free_bound
+from .twirling import bias_per_loss
 
-_BLAMING_RUNS, _BLAMING_STREAM = 2048, 1
+_MOST_BLAMING_ROWS = 1024
 _CHEAP_RUN = 1e6  # operations
 
 
 def variance_by_states(problem: VarianceProblem, samples: int | None) -> VarianceEstimate:
-    """Estimate the ideal and the noisy variance at the same parameter values."""
+    """Estimate the ideal and the noisy figures at the same parameter values."""
     columns, sampler = problem.columns, problem.sampler
     expectation = problem.expectation()
     noisy = None if problem.sites is None else _noisy_gradients(problem, problem.sites)
-    work = expectation.work + (RUNS * noisy.work if noisy else 0)
+    work = expectation.work + ((RUNS + BLAMING_RUNS) * noisy.work if noisy else 0)
     size = noisy.size if noisy else expectation.size
 
     def summarise(start: int, stop: int) -> GradientMoments:
@@ -36,30 +41,38 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
         require_work(count * work, f"The gradient variance over {count:,} samples")
         sums = reduce_samples("Gradient variance", count, size, summarise, GradientMoments.merge)
         live = sums.largest > problem.rounding
-        narrowed = not sampler.is_uniform[columns].all() and problem.program.angles.is_affine
-        if narrowed and (problem.possible[0] & ~live).any():
-            live |= problem.live_at_random(expectation)
-        possible = problem.possible & (sums.squares > count * problem.rounding**2)
-        losses = np.zeros(0)
-        if noisy is not None and possible[0].any():
-            generator = np.random.default_rng([sampler.seed, count, _BLAMING_STREAM])
-            rows = sampler.rows(0, min(count, _BLAMING_RUNS))
-            runs = min(2 * count, _BLAMING_RUNS)
-            losses = noisy.losses(rows, runs, columns, sums.mean[0], generator)
-        return VarianceEstimate(
-            samples=count,
-            per_parameter=sums.variances() * possible,
-            covariance=sums.covariance(),
-            third_moments=sums.third_moments(),
-            possible=possible,
-            live=int((live & problem.possible[0]).sum()),
-            unseen=np.zeros(len(possible)),
-            losses=losses,
-        )
+        varies = problem.possible & (sums.squares > count * problem.rounding**2)
+        variances = sums.variances() * varies
+        ceiling = distribution_free_bound(sums.norms.mean[0], problem.largest_norm, count)
+        possible = problem.possible & (live | varies)
+        unseen = min(noisy.error_rate, 1 / (RUNS * count)) if noisy else 0.0
+
+        def totals(values: np.ndarray, draws: Draws, nonzero: np.ndarray) -> Totals:
+            values = values * nonzero.any(axis=1)
+            if not nonzero.any():
+                return Totals(values)
+            return Totals(
+                values, draws, ceiling, unseen, noise_only_shrinks=problem.noise_only_shrinks
+            )
+
+        variance = totals(variances.sum(axis=1), sums.deviations, varies)
+        mean_square = totals(sums.norms.mean, sums.norms, possible)
+        return VarianceEstimate(count, variances, variance, mean_square, possible, live)
 
     if samples is not None:
-        return estimate(samples)
-    return refined(estimate, VarianceEstimate.worst_error, STATE_COUNTS, work)
+        found = estimate(samples)
+    else:
+        found = refined(estimate, VarianceEstimate.sampling_error, STATE_COUNTS, work)
+    live = found.live
+    narrowed = not sampler.is_uniform[columns].all() and problem.program.angles.is_affine
+    if narrowed and (problem.possible[0] & ~live).any():
+        live = live | problem.live_at_random(expectation)
+    found = replace(found, live=live & problem.possible[0], work=found.samples * work)
+    if noisy is None or not found.possible[0].any():
+        return found
+    rows = sampler.rows(0, min(found.samples, _MOST_BLAMING_ROWS), BLAME)
+    losses = noisy.losses(rows, columns, np.random.default_rng([sampler.seed, 0, BLAME]))
+    return found.blamed(losses, bias_per_loss(noisy.sites, *noisy.rotations, len(problem.terms)))
 
 
 def _noisy_gradients(problem: VarianceProblem, sites: Sites) -> NoisyGradients:

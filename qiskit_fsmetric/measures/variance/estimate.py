@@ -1,14 +1,15 @@
-"""What either method finds out about a gradient's variance."""
+"""What either method finds out about a gradient."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-# Above this relative error a few samples carry the estimate, and ± would cover too little.
-_UNRESOLVED = 0.35
+from .totals import Figure, Totals
+
+ROUGH = 0.05
+"""A relative error at which another method is worth trying."""
 
 
 @dataclass(frozen=True)
@@ -17,74 +18,60 @@ class VarianceEstimate:
 
     samples: int
     per_parameter: np.ndarray  # (rows, parameters)
-    covariance: np.ndarray  # (rows, rows), of the totals
-    third_moments: np.ndarray  # (rows,), of the totals
-    possible: np.ndarray  # (rows, parameters): False where the variance is known to be 0
-    live: int
-    unseen: np.ndarray  # (rows,): what the samples may have missed altogether
-    losses: np.ndarray  # by source of noise
+    variance: Totals
+    mean_square: Totals
+    possible: np.ndarray  # (rows, parameters): False where the derivative is known to be 0
+    live: np.ndarray  # (parameters,)
+    losses: np.ndarray = field(default_factory=lambda: np.zeros(0))  # by source of noise
+    work: float = 0.0
+    polarisation: float | None = None  # Σc²·E[⟨P⟩²] / Σc², if the method found it on the way
 
     @classmethod
     def zero(cls, rows: int, parameters: int) -> VarianceEstimate:
         """The estimate for an observable that provably depends on no parameter."""
-        zeros, by_row = np.zeros((rows, parameters)), np.zeros(rows)
-        return cls(0, zeros, np.diag(by_row), by_row, zeros > 0, 0, by_row, np.zeros(0))
+        zeros, totals = np.zeros((rows, parameters)), Totals(np.zeros(rows))
+        return cls(0, zeros, totals, totals, zeros > 0, zeros[0] > 0)
 
-    def stderr(self, row: int) -> float:
-        """The standard error of a row's total, widened where the samples have a long tail.
+    def blamed(self, losses: np.ndarray, bias_per_loss: np.ndarray) -> VarianceEstimate:
+        """Add the loss by each source of noise, and the doubt that twirling those leaves."""
+        bias = float(losses.clip(0) @ bias_per_loss)
+        variance, mean_square = (replace(t, bias=bias) for t in (self.variance, self.mean_square))
+        return replace(self, variance=variance, mean_square=mean_square, losses=losses)
 
-        A run that has missed the tail is both too low and too sure. The Cornish-Fisher term moves
-        the limit at two standard errors out by three quarters of the skewness.
-        """
-        plain = math.sqrt(max(self.covariance[row, row], 0))
-        if not self.possible[row].any():
-            return 0.0
-        if not (plain**3):
-            return plain
-        return plain * (1 + 0.75 * min(max(float(self.third_moments[row]) / plain**3, 0), 1))
+    @property
+    def last(self) -> int:
+        """The row that the result describes."""
+        return len(self.possible) - 1
 
-    def relative_error(self, row: int) -> float:
-        """The standard error as a share of the total."""
-        if not self.possible[row].any():
-            return 0.0
-        total = self.per_parameter[row].sum()
-        return self.stderr(row) / total if total > 0 else math.inf
+    def figure(self, totals: Totals) -> Figure:
+        """The noisy figure if there is noise, and else the ideal one."""
+        return totals.figure(self.last) if self.possible[-1].any() else Figure(0.0, 0.0)
 
-    def worst_error(self) -> float:
-        """The larger relative error of the ideal and the noisy total."""
-        return max(self.relative_error(0), self.relative_error(-1))
+    def retained(self) -> Figure | None:
+        ratio = self.mean_square.ratio()
+        return Figure(0.0, 0.0) if ratio and not self.possible[-1].any() else ratio
 
-    def resolved(self, row: int) -> bool:
-        """Whether the row's total deserves an error bar."""
-        # A handful of samples has a wide error bar without being carried by one of them.
-        return self.relative_error(row) <= max(_UNRESOLVED, 3 / math.sqrt(self.samples or 1))
+    def sampling_error(self) -> float:
+        """The largest relative error that more samples would lower."""
+        rows = [row for row in range(len(self.possible)) if self.possible[row].any()]
+        errors = [self.mean_square.sampling_error(row) for row in rows]
+        # Sampled errors drown the variance of a nearly constant gradient, at any sample count.
+        if self.variance.values[0] > 0.01 * self.mean_square.values[0]:
+            errors += [self.variance.sampling_error(row) for row in rows]
+        return max([self.variance.sampling_error(0), *errors])
 
-    def total(self, row: int) -> float:
-        """The row's total variance or, if that is not resolved, an upper bound on it."""
-        if not self.possible[row].any():
-            return 0.0
-        total = float(self.per_parameter[row].sum())
-        if self.resolved(row):
-            return total
-        return max(total, 0) + 4 * self.stderr(row) + float(self.unseen[row])
+    def relative_error(self) -> float:
+        """The relative error of the gradient's size as it is reported; infinite for a bound."""
+        return self.figure(self.mean_square).relative_error
 
-    def variances(self, row: int) -> np.ndarray:
+    def variances(self) -> np.ndarray:
         """The total shared out by parameter, with zeros only where they are known."""
-        possible, estimates = self.possible[row], self.per_parameter[row]
-        if not self.resolved(row):
-            return possible * (self.total(row) / possible.sum())
+        possible, estimates = self.possible[-1], self.per_parameter[-1]
+        total, stderr = self.figure(self.variance)
+        if stderr is None:
+            return possible * (total / possible.sum())
         seen = possible & (estimates > 0)
         if not seen.any():
             return np.zeros(len(possible))
         shares = np.where(seen, estimates, possible * estimates[seen].min())
-        return shares * (self.total(row) / shares.sum())
-
-    def retained(self) -> tuple[float | None, float | None]:
-        """Noisy over ideal variance, and its standard error by the delta method."""
-        if len(self.possible) == 1 or not self.resolved(0) or not self.total(0):
-            return None, None
-        ratio = self.total(1) / self.total(0)
-        if not self.resolved(1):
-            return ratio, None
-        slope = np.array([-ratio, 1]) / self.total(0)
-        return ratio, math.sqrt(max(slope @ self.covariance @ slope, 0)) if ratio else 0.0
+        return shares * (total / shares.sum())

@@ -1,11 +1,15 @@
 """The variance of an observable's gradient, with or without a device's noise."""
 
-from dataclasses import dataclass, field
+import contextlib
+import math
 
 import numpy as np
-from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit.circuit import QuantumCircuit
+from qiskit.providers import BackendV2
 from qiskit.quantum_info import SparsePauliOp
+from qiskit.transpiler import Target
 
+from ..._billing import default_cost, shot_seconds
 from ..._ir import (
     Program,
     as_program,
@@ -14,9 +18,11 @@ from ..._ir import (
     read_roles,
     wire_observable,
 )
-from ..._noise import Sites, circuit_channels, dead_places, lower_with_noise, noise_source
-from ..._sim import PATHS, choose_method
+from ..._noise import Sites, circuit_channels, lower_with_noise, noise_source, uncalibrated
+from ..._sim import PATHS, suitable_methods
 from ..._util.checks import check_count
+from ..._util.limits import affordable, work_limit
+from ...errors import LimitError
 from ...typing import (
     DistributionLike,
     InputsLike,
@@ -29,77 +35,13 @@ from ...typing import (
 from ..sampling import Sampler
 from .by_paths import variance_by_paths
 from .by_states import variance_by_states
-from .estimate import VarianceEstimate
+from .estimate import ROUGH, VarianceEstimate
 from .problem import VarianceProblem
+from .result import GradientVariance, Hotspot
+from .shift_rule import ShiftRule
 
 _HOTSPOTS = 10
-
-
-@dataclass(frozen=True)
-class Hotspot:
-    """A source of noise on a physical qubit or coupler."""
-
-    qubits: tuple[int, ...]
-    kind: str  # "gate", "idle" or "readout"
-    loss: float  # the share of the ideal variance that it would remove by itself
-
-    stored_fields = "qubits kind loss"
-
-    def __str__(self) -> str:
-        what = {"gate": "gates on", "idle": "idling of", "readout": "readout of"}[self.kind]
-        where = "qubit" if len(self.qubits) == 1 else "coupler"
-        return f"{what} {where} {'-'.join(map(str, self.qubits))} ({self.loss:.1%})"
-
-
-@dataclass(frozen=True, eq=False)
-class GradientVariance:
-    """The result of `gradient_variance`.
-
-    If `upper_bound` is set, the variance was too small to resolve: `mean`, `total` and `retained`
-    are then upper bounds without a standard error, and `shots` is a lower bound.
-    """
-
-    mean: float  # over the parameters
-    stderr: float | None
-    total: float
-    total_stderr: float | None
-    upper_bound: bool
-    per_parameter: np.ndarray = field(repr=False)
-    parameters: tuple[Parameter, ...] = field(repr=False)
-    live: int  # parameters whose ideal gradient is not identically zero
-    shots: float | None  # at which shot noise equals a typical live gradient
-    method: str
-    samples: int
-    seed: int
-    observable: str
-    distribution: str
-    retained: float | None = None  # noisy over ideal variance
-    retained_stderr: float | None = None
-    ideal_total: float | None = None
-    hotspots: tuple[Hotspot, ...] = ()
-    dead: tuple[tuple[int, ...], ...] = ()  # qubits and couplers whose gates erase everything
-
-    stored_fields = (
-        "mean stderr total total_stderr upper_bound per_parameter parameters live shots method "
-        "samples seed observable distribution retained retained_stderr ideal_total hotspots dead"
-    )
-
-    def __str__(self) -> str:
-        value = f"≤ {self.mean:.2g}" if self.upper_bound else f"{self.mean:.3g} ± {self.stderr:.1g}"
-        lines = [
-            f"Gradient variance of {self.observable}: {value} per parameter, "
-            f"{self.live} of {len(self.parameters)} live ({self.distribution}; {self.method})"
-        ]
-        if self.dead:
-            names = ", ".join("-".join(map(str, qubits)) for qubits in self.dead)
-            lines.insert(0, f"The circuit has gates on dead qubits or couplers: {names}")
-        if self.retained is not None:
-            error = self.retained_stderr
-            share = f"{self.retained:.3g} ± {error:.1g}" if error is not None else ""
-            lines.append(f"Noise retains {share or f'at most {self.retained:.2g}'} of it")
-        if self.hotspots:
-            lines.append(f"Largest losses: {', '.join(map(str, self.hotspots[:3]))}")
-        return "\n".join(lines)
+_SECOND_METHOD_WORK = 1e10
 
 
 def gradient_variance(
@@ -115,7 +57,9 @@ def gradient_variance(
     method: VarianceMethod = "auto",
     seed: int | None = None,
 ) -> GradientVariance:
-    """Estimate Var[∂⟨O⟩/∂θₖ] for each parameter, and its mean (Eq. 19-20 of arXiv:2605.25552).
+    """Measure how large an observable's gradient is, and the shots and QPU time that it takes.
+
+    The variance is Var[∂⟨O⟩/∂θₖ], averaged over the parameters (Eq. 19-20 of arXiv:2605.25552).
 
     Args:
         circuit: A logical or a transpiled circuit.
@@ -128,14 +72,28 @@ def gradient_variance(
             "small"; `(low, high)`; or a mapping by Parameter.
         samples: How many parameter values, or Pauli paths (at least 2,048), to draw. By default
             as many as give a standard error of 2%, within a few seconds.
-        noise: A backend or Target. The circuit must be in its instruction set.
-        method: "statevector", "pauli-paths" or "auto", which takes paths only where they are exact.
+        noise: A backend, a Target or another noise model, in whose instruction set the circuit is.
+        method: "statevector", "pauli-paths" or "auto", which takes one that resolves the result.
         seed: Fixes the samples. One is drawn and recorded if none is given.
+
+    Returns:
+        The variance and the mean square, each with a standard error or as an upper bound.
+
+    Raises:
+        InputError: If an argument does not fit the circuit, or Pauli paths are not exact for it.
+        LimitError: If a light cone is too wide to simulate, or the samples would take too long.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> result = gradient_variance(real_amplitudes(3, reps=0), "ZZZ", seed=0)
+        >>> round(result.mean, 2), round(result.shots)
+        (0.12, 7)
     """
     if samples is not None:
         samples = check_count("samples", samples, minimum=3)
     wrt = None if wrt is None else parameter_list(wrt, "wrt")
     sites = None
+    dead: tuple[tuple[int, ...], ...] = ()
     if noise is None:
         program = as_program(circuit, wrt)
     else:
@@ -143,42 +101,38 @@ def gradient_variance(
         plain = isinstance(circuit, QuantumCircuit) and wrt is None
         source = circuit if plain else as_program(circuit, wrt)
         gates = source.circuit if isinstance(source, Program) else source
-        program, sites = lower_with_noise(source, circuit_channels(gates, noise_source(noise)))
+        model = noise_source(noise)
+        program, sites = lower_with_noise(source, circuit_channels(gates, model))
+        dead = uncalibrated(gates, model)
     wrt, distribution = read_roles(program.parameters, wrt, inputs, distribution)
     columns = parameter_columns(program.parameters, wrt)
     operator = wire_observable(program, observable, observable_layout)
     sampler = Sampler(program.parameters, distribution, seed)
     problem = VarianceProblem.of(program, operator, columns, sampler, sites)
 
-    method = choose_method(
-        method,
-        program,
-        problem.rotations,
-        sampler.is_uniform,
-        trainable=columns.tolist(),
-        sites=sites,
-        terms=len(operator),
-    )
-    if not problem.possible.any():
-        estimate = VarianceEstimate.zero(*problem.possible.shape)
-    elif method == PATHS:
-        estimate = variance_by_paths(problem, samples)
-    else:
-        estimate = variance_by_states(problem, samples)
+    method, estimate = _best_estimate(problem, method, samples)
 
     count = max(len(columns), 1)
-    total, resolved = estimate.total(-1), estimate.resolved(-1)
-    retained, retained_stderr = estimate.retained()
+    total, stderr = estimate.figure(estimate.variance)
+    mean_square = estimate.figure(estimate.mean_square)
+    retained, retained_stderr = estimate.retained() or (None, None)
+    ideal = estimate.variance.figure(0)
+    shots = circuits = seconds = None
+    if mean_square.value and estimate.live.any():
+        rule = ShiftRule(problem, estimate.live)
+        shots = rule.noise(_shot_variance(rule, estimate, retained)) / mean_square.value
+        circuits = rule.circuits
+        seconds = _qpu_seconds(program, noise, circuits, shots * int(estimate.live.sum()))
     return GradientVariance(
         mean=total / count,
-        stderr=estimate.stderr(-1) / count if resolved else None,
+        stderr=None if stderr is None else stderr / count,
         total=total,
-        total_stderr=estimate.stderr(-1) if resolved else None,
-        upper_bound=not resolved,
-        per_parameter=estimate.variances(-1),
+        total_stderr=stderr,
+        upper_bound=stderr is None,
+        per_parameter=estimate.variances(),
         parameters=tuple(program.parameters[column] for column in columns),
-        live=estimate.live,
-        shots=_shot_variance(operator) * max(estimate.live, 1) / total if total else None,
+        live=int(estimate.live.sum()),
+        shots=shots,
         method=method,
         samples=estimate.samples,
         seed=sampler.seed,
@@ -186,19 +140,68 @@ def gradient_variance(
         distribution=sampler.description,
         retained=retained,
         retained_stderr=retained_stderr,
-        ideal_total=estimate.total(0) if sites and estimate.resolved(0) else None,
-        hotspots=_hotspots(sites, estimate.losses) if sites and retained is not None else (),
-        dead=dead_places(sites.channels) if sites else (),
+        ideal_total=ideal.value if sites and ideal.stderr is not None else None,
+        hotspots=_hotspots(sites, estimate) if sites else (),
+        dead=dead,
+        mean_square=mean_square.value,
+        mean_square_stderr=mean_square.stderr,
+        circuits=circuits,
+        seconds=seconds,
+        unresolved_estimate=max(float(estimate.variance.values[-1]), 0) / count
+        if stderr is None
+        else None,
+        default_observable=observable is None,
     )
 
 
-def _shot_variance(operator: SparsePauliOp) -> float:
-    """Σc² over the terms that vary from shot to shot.
+def _best_estimate(
+    problem: VarianceProblem, method: str, samples: int | None
+) -> tuple[VarianceMethod, VarianceEstimate]:
+    """Run the method that suits the problem, and the other one too if the first falls short."""
+    first, *others = suitable_methods(
+        method,
+        problem.program,
+        problem.rotations,
+        problem.sampler.is_uniform,
+        trainable=problem.columns.tolist(),
+        sites=problem.sites,
+        terms=len(problem.operator),
+    )
+    if not problem.possible.any():
+        return first, VarianceEstimate.zero(*problem.possible.shape)
 
-    Parameter shift with N shots in all estimates a gradient with a variance of Σc²/N.
-    """
-    acting = (operator.paulis.x | operator.paulis.z).any(axis=1)
-    return float((np.abs(operator.coeffs[acting]) ** 2).sum())
+    def run(name: VarianceMethod) -> VarianceEstimate:
+        return (variance_by_paths if name == PATHS else variance_by_states)(problem, samples)
+
+    try:
+        found = run(first)
+    except LimitError:
+        if PATHS not in others:
+            raise
+        return PATHS, run(PATHS)
+    error = found.relative_error()
+    if others and (error == math.inf or (samples is None and error > ROUGH)):
+        with contextlib.suppress(LimitError), work_limit(min(_SECOND_METHOD_WORK, affordable(1))):
+            if (second := run(others[0])).relative_error() < error:
+                return others[0], second
+    return first, found
+
+
+def _shot_variance(rule: ShiftRule, estimate: VarianceEstimate, retained: float | None) -> float:
+    if estimate.polarisation is None:
+        ideal = rule.sampled_variance(estimate.work / 2)
+    else:
+        ideal = rule.uniform_variance(estimate.polarisation)
+    # Noise takes the state towards the maximally mixed one, about as far as it takes the signal.
+    kept = min(retained or 0.0, 1.0) if estimate.last else 1.0
+    return kept * ideal + (1 - kept) * rule.mixed_variance
+
+
+def _qpu_seconds(program: Program, noise: NoiseLike | None, circuits: int, shots: float) -> float:
+    if not math.isfinite(1e3 * shots):
+        return math.inf
+    device = noise if isinstance(noise, BackendV2 | Target) else None
+    return default_cost(circuits, shots / circuits, shot_seconds(program.circuit, device)).seconds
 
 
 def _describe(operator: SparsePauliOp, program: Program) -> str:
@@ -213,9 +216,13 @@ def _describe(operator: SparsePauliOp, program: Program) -> str:
     return " ".join(f"{letter}{qubit}" for qubit, letter in factors) or "the identity"
 
 
-def _hotspots(sites: Sites, losses: np.ndarray) -> tuple[Hotspot, ...]:
+def _hotspots(sites: Sites, estimate: VarianceEstimate) -> tuple[Hotspot, ...]:
+    if (retained := estimate.retained()) is None:
+        return ()
+    # A loss is rougher than `retained`, and no part of the noise removes more than all of it.
+    losses = estimate.losses.clip(max=1 if retained.stderr is None else 1 - retained.value)
     names, _ = sites.sources()
-    worst = np.argsort(-losses, kind="stable")[:_HOTSPOTS]
+    worst = np.argsort(-estimate.losses, kind="stable")[:_HOTSPOTS]
     return tuple(
         Hotspot(names[index].qubits, names[index].kind, float(losses[index]))
         for index in worst

@@ -1,10 +1,12 @@
-"""Variances of a stream of gradients, and the error of their sum, in constant memory."""
+"""Variances and mean squares of a stream of gradients, in constant memory."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
+
+from .totals import Draws
 
 
 class GradientMoments(NamedTuple):
@@ -15,26 +17,23 @@ class GradientMoments(NamedTuple):
     squares: np.ndarray  # (rows, parameters): Σ (g − mean)²
     jitter: np.ndarray  # (rows, parameters): Σ of the variance that sampled errors add to g
     largest: np.ndarray  # (parameters,): of the ideal |g|
-    shares: np.ndarray  # (rows,): Σ q, where q is one sample's share of the total variance
-    share_products: np.ndarray  # (rows, rows): Σ q·q
-    share_cubes: np.ndarray  # (rows,): Σ q³
+    deviations: Draws  # each sample's part of the total variance
+    norms: Draws  # each sample's |g|²
 
     @classmethod
     def of(cls, gradients: np.ndarray, jitter: np.ndarray) -> GradientMoments:
         """Sum up gradients (rows, samples, parameters), of which there are at least two."""
         count = gradients.shape[1]
         mean = gradients.mean(axis=1)
-        squares = np.square(gradients - mean[:, None])
-        shares = squares.sum(axis=2) * (count / (count - 1)) - jitter.sum(axis=2)
+        squares, added = np.square(gradients - mean[:, None]), jitter.sum(axis=2)
         return cls(
             count,
             mean,
             squares.sum(axis=1),
             jitter.sum(axis=1),
             np.abs(gradients[0]).max(axis=0),
-            shares.sum(axis=1),
-            shares @ shares.T,
-            (shares * shares * shares).sum(axis=1),
+            Draws.of(squares.sum(axis=2) * (count / (count - 1)) - added),
+            Draws.of(np.vecdot(gradients, gradients) - added),
         )
 
     def merge(self, other: GradientMoments) -> GradientMoments:
@@ -47,22 +46,10 @@ class GradientMoments(NamedTuple):
             self.squares + other.squares + shift**2 * (self.samples * other.samples / count),
             self.jitter + other.jitter,
             np.maximum(self.largest, other.largest),
-            self.shares + other.shares,
-            self.share_products + other.share_products,
-            self.share_cubes + other.share_cubes,
+            self.deviations.merge(other.deviations),
+            self.norms.merge(other.norms),
         )
 
     def variances(self) -> np.ndarray:
         """The unbiased variance of each derivative."""
         return self.squares / (self.samples - 1) - self.jitter / self.samples
-
-    def covariance(self) -> np.ndarray:
-        """The covariance of the rows' total variances."""
-        spread = self.share_products - np.outer(self.shares, self.shares) / self.samples
-        return spread / (self.samples * (self.samples - 1))
-
-    def third_moments(self) -> np.ndarray:
-        """The third central moment of each row's total variance."""
-        mean = self.shares / self.samples
-        cubes = self.share_cubes - 3 * mean * self.share_products.diagonal()
-        return (cubes + 2 * self.samples * mean**3) / self.samples**3

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program, Term, reachable, varying_terms
+from ..._ir import Program, Term, interfering, reachable, varying_terms
 from ..._noise import Sites
-from ..._sim import Expectations, simulator
+from ..._sim import Expectations, path_obstacle, simulator
 from ...errors import LimitError
 from ..sampling import Sampler
 
@@ -19,6 +20,8 @@ _ROUNDING = 1e-13
 
 # Error bars take the sixth power of a gradient, which must fit a double.
 _LARGEST_COEFFICIENT = 1e40
+
+_ROWS_FOR_SLOPES = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +76,43 @@ class VarianceProblem:
                 slopes[source] = max(slopes[source], abs(slope))
         return _ROUNDING * sum(abs(term.coefficient) for term in self.terms) * slopes[self.columns]
 
-    def expectation(self) -> Expectations:
-        """The engine for the ideal value, without constant terms and idle rotations."""
-        operator = self.operator[[term.label for term in self.terms]]
-        return simulator(self.program.select(self.rotations)).expectations([operator])
+    @cached_property
+    def groups(self) -> list[list[Term]]:
+        """The terms, grouped so that those of a group are one function of the angles."""
+        return interfering(self.terms, [self.program.paulis[k] for k in self.rotations])
+
+    @cached_property
+    def noise_only_shrinks(self) -> bool:
+        """Whether the variance is a sum of squares over Pauli paths, each of which noise damps."""
+        trainable, is_uniform = set(self.columns.tolist()), self.sampler.is_uniform
+        return all(len({t.coefficient > 0 for t in group}) == 1 for group in self.groups) and (
+            not path_obstacle(self.program, self.rotations, is_uniform, trainable)
+        )
+
+    @cached_property
+    def slopes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pairs of a rotation and a trainable column, and their squared slopes by sample."""
+        angles, trainable = self.program.angles, set(self.columns.tolist())
+        pairs = [(k, c) for k in self.rotations for c in sorted(trainable & {*angles.columns(k)})]
+        rotations, columns = np.array(pairs, np.intp).reshape(-1, 2).T
+        rows = self.sampler.rows(0, 1 if angles.is_affine else _ROWS_FOR_SLOPES)
+        return rotations, columns, angles.slopes(rows, rotations, columns) ** 2
+
+    @cached_property
+    def largest_norm(self) -> float:
+        """A bound on the squared norm of the gradient, at any angles."""
+        _, columns, squared_slopes = self.slopes
+        steepest = np.bincount(columns, np.sqrt(squared_slopes.max(axis=0)))
+        return float(steepest @ steepest) * sum(abs(term.coefficient) for term in self.terms) ** 2
+
+    def expectation(self, by_angle: Sequence[SparsePauliOp] = ()) -> Expectations:
+        """The engine for the ideal value, without constant terms and idle rotations.
+
+        Given other observables, it is for those, as functions of all the rotations' angles.
+        """
+        program = self.program.by_angle() if by_angle else self.program.select(self.rotations)
+        observables = by_angle or [self.operator[[term.label for term in self.terms]]]
+        return simulator(program).expectations(observables)
 
     def live_at_random(self, expectation: Expectations) -> np.ndarray:
         """Which derivatives are not zero at a few points with generic trainable values."""

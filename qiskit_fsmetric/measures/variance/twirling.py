@@ -1,0 +1,60 @@
+"""How far a noisy figure can be off, where a tilted channel was replaced by a Pauli channel."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import xor
+
+import numpy as np
+
+from ..._ir import Bits, as_probes, pack, read_codes, set_bits, support
+from ..._noise import Sites
+
+_ANTICOMMUTES = np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) & 1
+
+
+def bias_per_loss(sites: Sites, paulis: list[Bits], rotations: list[int], terms: int) -> np.ndarray:
+    """For each source of noise, the relative bias that twirling can add per unit of its loss.
+
+    The true channel turns a share t of a string into another. That one interferes with an ordinary
+    path only if their product leaves the state there as it is or, given several terms, commutes with
+    all later rotations. The bias is then of the order of 2t, and elsewhere of t².
+    """
+    names, sources = sites.sources()
+    if not sites.twirled or not rotations:
+        return np.zeros(len(names))
+    shares = np.array([_turned_share(sites, site) for site in range(len(sources))])
+    bias = shares**2
+    strings = [paulis[k] for k in rotations]
+    near, packed = sites.packed(support(strings))
+    tilted = shares[near] > 0
+    codes = read_codes(as_probes(packed[tilted]), pack(strings, support(strings)))
+    for site, own in zip(near[tilted], codes, strict=True):
+        split = np.searchsorted(rotations, sites.positions[site])
+        probes = sites.probes[site]
+        products = range(1, 1 << len(probes))
+        diagonal = [p for p in products if not reduce(xor, (probes[k][0] for k in set_bits(p)))]
+        if _any_commutes(diagonal, own[:split]) or (
+            terms > 1 and _any_commutes(products, own[split:])
+        ):
+            bias[site] = 2 * shares[site]
+    loss = np.bincount(sources, 1 - (sites.fidelities**2).mean(axis=1), len(names))
+    return np.bincount(sources, bias, len(names)) / loss.clip(1e-300)
+
+
+def _any_commutes(products: Sequence[int], codes: np.ndarray) -> bool:
+    """Whether one of these products of a site's probes commutes with all strings of these codes."""
+    return not _ANTICOMMUTES[list(products)][:, np.unique(codes)].any(axis=1).all()
+
+
+def _turned_share(sites: Sites, site: int) -> float:
+    """Infer the largest t from the lengths that the twirled channel leaves the strings."""
+    channel, lengths = sites.channels[site], sites.fidelities[site].tolist()
+    mixed = [f for f in set(lengths) if min(abs(f - abs(g)) for g in channel.fidelities) > 1e-12]
+    if not mixed:
+        return 0.0
+    # One-qubit noise that is read on two wires mixes with the identity too.
+    factors = channel.fidelities[len(sites.probes[site]) == 2 * len(channel.wires) :]
+    low, high = min(factors), max(factors)
+    return max(
+        max((high**2 - f**2) * (f**2 - low**2), 0) ** 0.5 / ((high + low) * f) for f in mixed
+    )
