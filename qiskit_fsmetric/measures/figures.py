@@ -14,6 +14,8 @@ from .variance.result import GradientVariance
 def log_kappa_text(result: Conditioning) -> str:
     if math.isinf(result.log_kappa):
         return "∞"
+    if result.is_unresolved and not result.saturated:
+        return f"{result.log_kappa:.1f} (unresolved)"
     error = result.stderr.get("log_kappa", math.inf)
     if result.saturated or not 1e-9 < error < math.inf:
         return f"{'≥ ' if result.saturated else ''}{result.log_kappa:.1f}"

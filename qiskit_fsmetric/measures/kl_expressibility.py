@@ -1,6 +1,8 @@
 """KL expressibility: how far a circuit's states are from Haar-random ones."""
 
+import contextlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -10,12 +12,14 @@ from qiskit.circuit import QuantumCircuit
 
 from .._sim import simulator
 from .._util.checks import check_count
-from .._util.limits import require_memory
-from ..errors import InputError, LimitError
+from .._util.limits import require_memory, work_limit
+from ..errors import InputError, LimitError, WorkLimitError
 from ..typing import DistributionLike, InputsLike, NoiseLike, ParametersLike
 from .haar import auto_bins, divergence, haar_floor
+from .refinement import fitting_count
 from .sampling import PAIR_PARTNERS, Sampler, sampled_program
 
+_DEFAULT_PAIRS = (5000, 2000, 1000, 500, 200, 100, 50, 25)
 _MAX_LOGICAL_QUBITS = 480
 """The square of the Haar dimension must fit a double."""
 
@@ -59,7 +63,7 @@ class Expressibility:
 def expressibility(
     circuit: QuantumCircuit,
     *,
-    pairs: int = 5000,
+    pairs: int | None = None,
     bins: int | Literal["auto"] = "auto",
     noise: NoiseLike | None = None,
     wrt: ParametersLike | None = None,
@@ -71,7 +75,8 @@ def expressibility(
 
     Args:
         circuit: A logical or transpiled circuit.
-        pairs: How many pairs of states to draw.
+        pairs: How many pairs of states to draw. By default 5,000, or as many as take about ten
+            seconds.
         bins: The number of equal bins on [0, 1]; "auto" is 75·2^max(0, n−4).
         noise: A backend or Target, for the overlap Tr(ρσ) of the noisy logical qubits.
         wrt: The trainable parameters; by default all. A pair shares the others.
@@ -80,8 +85,20 @@ def expressibility(
         distribution: What the parameters are drawn from: "uniform" on [0, 2π), the default;
             "small"; `(low, high)`; or a mapping by Parameter.
         seed: Fixes the samples.
+
+    Returns:
+        The divergence, with a standard error or a lower bound, and what Haar states would score.
+
+    Raises:
+        InputError: If an argument does not fit the circuit.
+        LimitError: If the state is too wide, or the pairs would take too long.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> round(expressibility(real_amplitudes(1, reps=0), seed=0).kl, 1)
+        0.2
     """
-    pairs = check_count("pairs", pairs, minimum=2)
+    pairs = None if pairs is None else check_count("pairs", pairs, minimum=2)
     program, columns, sampler = sampled_program(circuit, wrt, inputs, distribution, seed)
     num_qubits = len(program.logical_wires)
     if not 0 < num_qubits <= _MAX_LOGICAL_QUBITS:
@@ -91,9 +108,11 @@ def expressibility(
     if isinstance(bins, str) and bins != "auto":
         raise InputError(f'bins must be "auto" or a whole number, not {bins!r}.')
     bins = auto_bins(num_qubits) if isinstance(bins, str) else check_count("bins", bins)
-    require_memory(48 * pairs, f"Holding {pairs:,} fidelities")
-
-    fidelities = simulator(program, noise).overlaps(partial(paired_rows, sampler, columns), pairs)
+    overlaps = partial(simulator(program, noise).overlaps, partial(paired_rows, sampler, columns))
+    if pairs is not None:
+        require_memory(48 * pairs, f"Holding {pairs:,} fidelities")
+    fidelities = _as_many_as_fit(overlaps) if pairs is None else overlaps(pairs)
+    pairs = len(fidelities)
     moments = [(power.mean(), power.std(ddof=1)) for power in (fidelities**t for t in range(1, 5))]
     means, deviations = np.array(moments).T
     return Expressibility(
@@ -108,6 +127,13 @@ def expressibility(
         seed=sampler.seed,
         distribution=sampler.description,
     )
+
+
+def _as_many_as_fit(overlaps: Callable[[int], np.ndarray]) -> np.ndarray:
+    for pairs in _DEFAULT_PAIRS[:-1]:
+        with contextlib.suppress(WorkLimitError), work_limit(fitting_count(1)):
+            return overlaps(pairs)
+    return overlaps(_DEFAULT_PAIRS[-1])
 
 
 def paired_rows(sampler: Sampler, columns: np.ndarray, start: int, stop: int) -> np.ndarray:

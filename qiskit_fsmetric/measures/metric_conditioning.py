@@ -8,9 +8,9 @@ import numpy as np
 from qiskit.circuit import Parameter, QuantumCircuit
 
 from .._ir import circuit_rows
-from .._sim import simulator
+from .._sim import Metric, simulator
 from .._util.checks import check_choice, check_count
-from .._util.limits import require_memory, require_work
+from .._util.limits import affordable, require_memory, require_work
 from ..errors import InputError
 from ..typing import (
     APPROXIMATIONS,
@@ -21,11 +21,16 @@ from ..typing import (
     ParametersLike,
     ValuesLike,
 )
-from .rank_search import DRAWS, redundant_positions, search_generic_rank
+from .rank_search import DRAWS, GenericRank, redundant_positions, search_generic_rank
+from .data_metric import DataMetric, rows_without_inputs
+from .refinement import fitting_count
 from .sampling import sampled_program
-from .spectrum import LOG_KAPPA_CAP, is_degenerate, rank, spectra, spectral_figures, spectrum_work
+from .spectrum import descending_eigenvalues, LOG_KAPPA_CAP, is_degenerate, rank, spectra, spectral_figures, spectrum_work
 
 DEFAULT_SAMPLES = 32
+_FEWEST_SAMPLES = 8  # for an error bar on a median
+# Each random row of inputs raises the mean metric's rank until that is complete.
+_SPARE_DATA_ROWS, _FEWEST_DATA_ROWS = 16, 4
 
 PerRow: TypeAlias = Any
 """A number, or an array with the leading shape of the values."""
@@ -63,7 +68,8 @@ class Conditioning:
     degenerate: PerRow
     """The paper's flag. A healthy circuit with many redundant parameters trips it too."""
     redundant: tuple[Parameter, ...]
-    """Parameters that can all be fixed at once without lowering the generic rank."""
+    """Parameters that can all be fixed at once without lowering the generic rank. With inputs,
+    that is the rank of the metric averaged over all their rows."""
     parameters: tuple[Parameter, ...]
     approx: str
     seed: int
@@ -74,12 +80,19 @@ class Conditioning:
     """For samples: the spread of each figure, by name."""
     stderr: dict[str, float] = field(default_factory=dict)
     """For samples: the standard error of each median, by name. Infinite for too few samples."""
+    data_rows: int | None = None
+    """How many rows of inputs the metric was averaged over, if any."""
 
     stored_fields = (
         "log_kappa saturated rank generic_rank lambda_min lambda_max eigenvalues spectral_entropy "
         "effective_dimension log_volume contraction pac_bayes_ratio degenerate redundant "
-        "parameters approx seed samples distribution quartiles stderr"
+        "parameters approx seed samples distribution quartiles stderr data_rows"
     )
+
+    @property
+    def is_unresolved(self) -> bool:
+        """Whether the samples are too few to give the medians an error bar."""
+        return self.samples is not None and self.stderr.get("log_kappa") == math.inf
 
     def __repr__(self) -> str:
         if np.ndim(self.log_kappa):
@@ -90,6 +103,8 @@ class Conditioning:
         text = f"≥ {LOG_KAPPA_CAP:.1f}" if self.saturated else f"= {self.log_kappa:.2f}"
         if not self.saturated and 0 < self.stderr.get("log_kappa", 0) < math.inf:
             text += f" ± {self.stderr['log_kappa']:.2f}"
+        elif self.is_unresolved:
+            text += " (unresolved)"
         return (
             f"Conditioning(log κ {text}, rank {self.rank}, generic rank {self.generic_rank}, "
             f"{len(self.parameters)} parameters)"
@@ -101,7 +116,7 @@ def conditioning(
     values: ValuesLike | None = None,
     *,
     approx: Approximation = "full",
-    samples: int = DEFAULT_SAMPLES,
+    samples: int | None = None,
     noise: NoiseLike | None = None,
     wrt: ParametersLike | None = None,
     inputs: InputsLike | None = None,
@@ -110,41 +125,75 @@ def conditioning(
 ) -> Conditioning:
     """Measure the spectrum of the metric, at given values or over samples.
 
+    With inputs, the metric is the mean over their data, or over draws of them.
+
     Args:
         circuit: A logical or transpiled circuit.
         values: An array (..., num_parameters) or a mapping by Parameter; by default, samples.
         approx: "full", "block-diag" or "diag", as in `metric_tensor`.
-        samples: How many rows to draw if no values are given.
+        samples: How many points to draw if no values are given. By default 32, or as many as take
+            about ten seconds.
         noise: A backend or Target, for the Bures metric of the noisy state.
         wrt: The trainable parameters; by default all.
         inputs: The parameters that take data, as the opposite of `wrt`; with their data,
-            `(parameters, rows)`.
+            `(parameters, rows)`, and `values` then leaves them out.
         distribution: What the parameters are drawn from: "uniform" on [0, 2π), the default;
             "small"; `(low, high)`; or a mapping by Parameter.
         seed: Fixes the samples, and the random weights behind the generic rank.
+
+    Returns:
+        The figures for each row of `values`, or their medians over the samples.
+
+    Raises:
+        InputError: If an argument does not fit the circuit.
+        LimitError: If the work or the memory is past the limits.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> result = conditioning(real_amplitudes(2, reps=1), seed=0)
+        >>> result.generic_rank, len(result.redundant)
+        (3, 1)
     """
     check_choice("approx", approx, APPROXIMATIONS)
-    samples = check_count("samples", samples)
+    samples = None if samples is None else check_count("samples", samples)
     if values is not None and distribution is not None:
         raise InputError("Give values or a distribution to draw them from, not both.")
     program, columns, sampler = sampled_program(circuit, wrt, inputs, distribution, seed)
+    drawn = sampler.varying_columns() if values is None else sampler.data_columns()
+    averaged = np.setdiff1d(drawn, columns)
+    random = values is None and bool(sampler.is_uniform[columns].all())
+    extra_rows = 1 + DRAWS * (not random)
+    metric = by_row = simulator(program, noise).metric(columns, approx)
+    if len(averaged):
+        data = sampler.data_set(averaged, len(columns) + _SPARE_DATA_ROWS)
+        fitting = fitting_count((extra_rows + (samples or _FEWEST_SAMPLES)) * by_row.work)
+        used = data[: max(fitting, _FEWEST_DATA_ROWS)]
+        metric = DataMetric(by_row, averaged, used)
+
+    shape: tuple[int, ...] | None = None
     if values is None:
+        fitting = fitting_count(spectrum_work(metric)) - extra_rows
+        samples = samples or min(max(fitting, 1), DEFAULT_SAMPLES)
         require_memory(48 * samples * len(program.parameters), f"Holding {samples:,} spectra")
-        rows, shape = sampler.rows(0, samples), None
+        rows = sampler.rows(0, samples)
+        rows[:, averaged] = 0
+    elif len(averaged):
+        rows, shape = rows_without_inputs(program, averaged, values)
     else:
         rows, shape = circuit_rows(circuit, program, values)
     if not len(rows):
         raise InputError("values has no rows.")
-    random = values is None and bool(sampler.is_uniform[columns].all())
-    metric = simulator(program, noise).metric(columns, approx)
-    require_work((len(rows) + 1 + DRAWS * (not random)) * spectrum_work(metric), "Conditioning")
+    require_work((len(rows) + extra_rows) * spectrum_work(metric), "Conditioning")
 
     eigenvalues = spectra(metric, rows)
     generic, point = search_generic_rank(metric, rows, eigenvalues, sampler.seed, random)
     parameters = tuple(program.parameters[column] for column in columns)
-    redundant = []
-    if generic.max() < len(columns):
-        redundant = redundant_positions(metric.values(point[None])[0], generic.max())
+    if generic.max() == len(columns):
+        redundant = []
+    elif len(averaged):
+        redundant = _redundant(DataMetric(by_row, averaged, data), point, generic.max())
+    else:
+        redundant = _redundant_over(metric, rows, GenericRank(generic, point), sampler.seed)
     figures = spectral_figures(eigenvalues, generic)
     counts = {"rank": rank(eigenvalues), "generic_rank": generic}
     counts["degenerate"] = is_degenerate(eigenvalues)
@@ -164,7 +213,29 @@ def conditioning(
         parameters=parameters,
         approx=approx,
         seed=sampler.seed,
+        data_rows=len(used) if len(averaged) else None,
     )
+
+
+def _redundant_over(metric: Metric, rows: np.ndarray, found: GenericRank, seed: int) -> list[int]:
+    """Return the positions that are redundant for all the inputs among these rows together."""
+    others = np.setdiff1d(np.arange(rows.shape[1]), metric.columns)
+    data, point = np.unique(rows[:, others], axis=0), found.point[None]
+    if len(data) == 1:
+        return _redundant(metric, found.point, found.ranks.max())
+    # Special weights, such as a scale of 0, can hide the inputs from a point of full rank.
+    step = -(-len(data) // (len(metric.columns) + _SPARE_DATA_ROWS))
+    some = DataMetric(metric, others, data[::step])
+    found = search_generic_rank(some, point, spectra(some, point), seed)
+    return _redundant(DataMetric(metric, others, data), found.point, found.ranks.max())
+
+
+def _redundant(metric: Metric, point: np.ndarray, least_rank: int) -> list[int]:
+    """Name none if the data is too large to check, since a single row may need a weight."""
+    if not affordable(metric.work):
+        return []
+    matrix = metric.values(point[None])[0]
+    return redundant_positions(matrix, max(least_rank, int(rank(descending_eigenvalues(matrix)))))
 
 
 def _summarise(figures: dict[str, np.ndarray], counts: dict[str, np.ndarray]) -> dict[str, Any]:
@@ -181,5 +252,5 @@ def _summarise(figures: dict[str, np.ndarray], counts: dict[str, np.ndarray]) ->
         summary[name] = (row[(size - 1) // 2] + row[size // 2]) / 2
         summary["quartiles"][name] = row[size // 4], row[-1 - size // 4]
         width = row[-1 - outer] - row[outer] if row[outer] != row[-1 - outer] else 0.0
-        summary["stderr"][name] = width / deviations if size >= 4 else math.inf
+        summary["stderr"][name] = width / deviations if size >= _FEWEST_SAMPLES else math.inf
     return summary

@@ -22,6 +22,7 @@ PATH_COUNTS = Counts(1 << 11, 1 << 14, 1 << 18, 1 << 22)
 
 _WANTED_ERROR = 0.02  # relative standard error
 _UNNOTICED_WORK, _MOST_WORK = 5e8, 1e10  # operations in one round
+_DEFAULT_WORK = 5e10
 
 
 def refined(
@@ -44,6 +45,11 @@ def refined(
         samples = _power_of_two(min(2.5 * samples * (error / _WANTED_ERROR) ** 2, most))
         result = estimate(samples)
     return result
+
+
+def fitting_count(work: float) -> int:
+    """Return how many items of this cost a measure takes on by default, within the work limit."""
+    return min(affordable(work), int(_DEFAULT_WORK / max(work, 1)))
 
 
 def _power_of_two(at_most: float) -> int:

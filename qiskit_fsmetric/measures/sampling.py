@@ -59,6 +59,7 @@ class Sampler:
         self._key_names = [parameter.name for parameter in parameters]
         self._low, self._span = np.zeros(len(parameters)), np.full(len(parameters), _TURN)
         self._transforms: list[tuple[list[int], Callable[[np.ndarray], np.ndarray]]] = []
+        self._data_sets: list[tuple[list[int], int]] = []
         self.description = self._read(
             parameters, read_roles(parameters, None, None, distribution)[1]
         )
@@ -74,6 +75,33 @@ class Sampler:
         """Return samples `start` to `stop` of one of many independent streams."""
         rows = np.empty((stop - start, len(self._keys)))
         _fill(rows, start + stream * _STREAM_LENGTH, self._keys, self._low, self._span)
+        return self._transformed(rows)
+
+    def data_columns(self) -> np.ndarray:
+        """Return the columns that are drawn from data rows."""
+        return np.array(sorted(c for columns, _ in self._data_sets for c in columns), np.intp)
+
+    def varying_columns(self) -> np.ndarray:
+        return np.flatnonzero(self._span)
+
+    def data_set(self, columns: np.ndarray, fewest: int) -> np.ndarray:
+        """Return values for these columns that hold each of their data rows, in a random order.
+
+        Unless all come from one array, there are at least `fewest` of them.
+        """
+        wanted = set(columns.tolist())
+        sets = [(own, size) for own, size in self._data_sets if wanted.intersection(own)]
+        count = max((size for _, size in sets), default=1)
+        if not (sets and wanted.issubset(sets[0][0])):
+            count *= -(-fewest // count)
+        rows = np.empty((count, len(self._keys)))
+        _fill(rows, DATA * _STREAM_LENGTH, self._keys, self._low, self._span)
+        for own, size in sets:
+            order = np.argsort(rows[:, own[0]], kind="stable")
+            rows[:, own] = (order[:, None] % size + 0.5) / size
+        return self._transformed(rows)[:, columns]
+
+    def _transformed(self, rows: np.ndarray) -> np.ndarray:
         for columns, transform in self._transforms:
             rows[:, columns] = transform(rows[:, columns])
         return rows
@@ -135,6 +163,7 @@ class Sampler:
             )
         for column in columns:  # One key for the group, so that its values come from one row.
             self._key_names[column] = min(parameter.name for parameter in members)
+        self._data_sets.append((columns, len(data)))
         self._transforms.append((columns, lambda u: data[(u * len(data)).astype(int), present]))
         return f"from {len(data)} data rows"
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .._ir import Program
 from .._util.limits import work_limit
-from ..errors import LimitError, UnsupportedCircuitError
+from ..errors import UnsupportedCircuitError
 from .figures import (
     Point,
     kl_point,
@@ -40,8 +39,6 @@ class Measure:
     text: Callable[..., str]
     axis_label: str
     point: Callable[..., Point]
-    smaller_counts: tuple[Options, ...] = ()
-    """What to try if the default count is past the work limit and does not adapt by itself."""
     by_default: bool = True
     noisy: bool = False
 
@@ -65,12 +62,8 @@ class Measure:
         require_parameters(program)
         if "observable" in self.settings:
             options = {"observable_layout": "logical", **options}
-        *attempts, last = Options(), *(c for c in self.smaller_counts if not c.keys() & options)
         with work_limit(limit):
-            for count in attempts:
-                with contextlib.suppress(LimitError):
-                    return self.function(program, **options, **count)
-            return self.function(program, **options, **last)
+            return self.function(program, **options)
 
     def with_noise(self, by_default: bool = False) -> Measure:
         name, heading = f"noisy_{self.name}", f"noisy {self.heading}"
@@ -87,14 +80,12 @@ CONDITIONING = Measure(
     conditioning,
     {"approx": "approx", "samples": "conditioning_samples"},
     *("log κ", log_kappa_text, "log κ, median and quartiles", log_kappa_point),
-    smaller_counts=({"samples": 12}, {"samples": 4}, {"samples": 1}),
 )
 EXPRESSIBILITY = Measure(
     "expressibility",
     expressibility,
     {"pairs": "pairs", "bins": "bins"},
     *("KL", kl_text, "KL ± standard error", kl_point),
-    smaller_counts=({"pairs": 2000}, {"pairs": 500}),
 )
 GRADIENT_VARIANCE = Measure(
     "gradient_variance",

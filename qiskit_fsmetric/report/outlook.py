@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._util.text import rough_count
-from ..measures import GradientVariance, mean_text, retained_text
+from ..cost import DEFAULT_BUDGET_SECONDS
+from ..measures import GradientVariance, cost_text, mean_text, retained_text
 from .finding import Finding, Level, device_name
 from .stage import Transcript
 
-# An Estimator takes 4,096 shots by default, and a job should stay below ten million in all.
-CHEAP_SHOTS = 4096
+# A job should stay below ten million shots in all, and training takes tens of steps at least.
 MOST_SHOTS = 1e6
+FEWEST_STEPS = 30
 
 
 def gradient_findings(report: Transcript) -> list[Finding]:
@@ -23,59 +24,100 @@ def _gradients(report: Transcript) -> Iterator[Finding]:
     if result is None:
         return
     subject = f"For {result.observable} (parameters: {result.distribution})"
-    if not result.total or result.ideal_total == 0:
-        if not result.live:
-            text = (
-                f"{subject}, no parameter is live: this observable does not depend on the "
-                "parameters. Give your cost function as the observable."
-            )
-            yield Finding("Gradients", "warning", text)
-        elif not result.ideal_total:
-            text = f"{subject}, the gradient is the same at every sample, so its variance is 0."
-            yield Finding("Gradients", "warning", text)
-        return
-    seen = "at least " if result.upper_bound else ""
-    text = (
-        f"{subject}, {seen}{result.live} of {len(result.parameters)} parameters are live, "
-        f"and the mean gradient variance is {mean_text(result)}."
-    )
-    yield Finding("Gradients", "note", text)
+    if not result.live:
+        text = (
+            f"{subject}, no parameter is live: this observable does not depend on the "
+            "parameters. Give your cost function as the observable."
+        )
+        yield Finding("Gradients", "warning", text)
+    elif result.ideal_total == 0 or (not result.total and result.ideal_total is None):
+        text = f"{subject}, the gradient is the same at every sample, so its variance is 0."
+        yield Finding("Gradients", "note" if result.mean_square else "warning", text)
+    elif result.total:
+        seen, status = ("up to ", "unresolved, ") if result.upper_bound else ("", "")
+        text = (
+            f"{subject}, {seen}{result.live} of {len(result.parameters)} parameters are live, "
+            f"and the mean gradient variance is {status}{mean_text(result)}."
+        )
+        yield Finding("Gradients", "note", text)
 
 
 def _noise(report: Transcript) -> Iterator[Finding]:
-    noisy = report.final.noisy_gradient_variance
+    noisy, device = report.final.noisy_gradient_variance, device_name(report)
     if noisy is None or noisy.retained is None:
         return
     share = retained_text(noisy)
-    text = f"{share} of the gradient variance survives the noise of {device_name(report)}."
+    if noisy.retained_stderr is None and noisy.retained >= 1:
+        text = f"How much of the gradient survives the noise of {device} is unresolved."
+    elif noisy.retained > 1:
+        text = (
+            f"Under the noise of {device}, the gradient's mean square is {share}: the noise adds "
+            "a slope of its own, which does not lead to the ideal minimum."
+        )
+    else:
+        text = f"{share} of the gradient's mean square survives the noise of {device}."
     if noisy.hotspots:
         text += f" Largest losses: {', '.join(map(str, noisy.hotspots[:3]))}."
-    yield Finding("Noise", "note" if noisy.retained >= 0.5 else "warning", text)
+    harmless = 0.5 <= noisy.retained <= 1 and noisy.retained_stderr is not None
+    yield Finding("Noise", "note" if harmless else "warning", text)
 
 
 def _outlook(report: Transcript) -> Iterator[Finding]:
-    noisy = report.final.noisy_gradient_variance
-    result = noisy or report.final.gradient_variance
-    if result is None or result.ideal_total == 0:
+    ideal, noisy = report.final.gradient_variance, report.final.noisy_gradient_variance
+    if (result := noisy or ideal) is None:
         return
-    where = f"on {device_name(report)}" if noisy else "without device noise"
-    if result.shots is not None:
-        yield _cost_in_shots(result, result.shots, where)
-    elif noisy:
-        yield Finding("Outlook", "bad", f"No gradient of {result.observable} survives {where}.")
-
-
-def _cost_in_shots(result: GradientVariance, shots: float, where: str) -> Finding:
-    level: Level
-    if shots > MOST_SHOTS:
-        level, meaning = "bad", "too many to train. Try fewer layers or a more local observable"
-    elif result.upper_bound:
-        level, meaning = "warning", "the variance was too small to resolve"
-    elif shots > CHEAP_SHOTS:
-        level, meaning = "warning", "training is possible, but needs more than the usual 4,096"
+    if result.mean_square is None:
+        text = "An earlier release stored this report without the gradient's cost. Analyse again."
+        yield Finding("Outlook", "note", text)
+    elif result.default_observable:
+        text = "Give your cost function as the observable, to learn what training it will take."
+        yield Finding("Outlook", "note", text)
+    elif not result.live:
+        return
+    elif ideal and ideal.shots and ideal.shots > MOST_SHOTS and result.shots_is_bound:
+        yield _cost(report, ideal, "even without noise")
+    elif result.shots is not None:
+        yield _cost(report, result, f"on {device_name(report)}" if noisy else "without noise")
+    elif noisy and noisy.retained is not None:
+        text = f"No gradient of {result.observable} survives on {device_name(report)}."
+        yield Finding("Outlook", "bad", text)
     else:
-        level, meaning = "good", "the usual 4,096 are enough to start training"
-    count = f"{'at least' if result.upper_bound else 'about'} {rough_count(shots)}"
-    count += " shots" if shots > 1 else " shot"
-    text = f"A typical live gradient of {result.observable} takes {count} to resolve {where}"
-    return Finding("Outlook", level, f"{text}: {meaning}.")
+        text = f"The gradient of {result.observable} is zero ({result.distribution})."
+        yield Finding("Outlook", "bad", f"{text} Start somewhere else.")
+
+
+def _cost(report: Transcript, result: GradientVariance, where: str) -> Finding:
+    level, meaning = _meaning(report, result)
+    text = f"For {result.observable} {where} ({result.distribution}), {cost_text(result)}"
+    return Finding("Outlook", level, f"{text}. {meaning}")
+
+
+def _meaning(report: Transcript, result: GradientVariance) -> tuple[Level, str]:
+    shots, noisy = result.shots or 0.0, report.final.noisy_gradient_variance
+    remedy = 'Try fewer layers, a more local observable or another start, such as distribution="small".'
+    if shots > MOST_SHOTS:
+        if result.retained is not None and shots * result.retained <= MOST_SHOTS:
+            return "bad", "The noise leaves too little to train. Try fewer two-qubit gates."
+        kind = "a barren plateau" if result.distribution == "uniform angles" else "too flat"
+        return "bad", f"That is {kind}: it cannot be trained from there. {remedy}"
+    if result.shots_is_bound:
+        estimate = result.unresolved_estimate
+        if estimate and result.retained is None and shots * result.mean / estimate > MOST_SHOTS:
+            return "bad", (
+                f"The variance is unresolved, but seems to lie near {estimate:.0e}. That is a "
+                f"barren plateau, which cannot be trained. {remedy}"
+            )
+        return "warning", "The gradient is unresolved, so it may take far more."
+    steps = int(DEFAULT_BUDGET_SECONDS / (result.seconds or 1))
+    bought = f"Ten minutes buy {rough_count(steps) if steps else 'less than one'} such gradient"
+    bought += "s" if steps > 1 else ""
+    if steps < FEWEST_STEPS:
+        return "warning", f"{bought}, so training needs a larger budget."
+    if noisy is None:
+        level: Level = "warning" if "noisy_gradient_variance" in report.final.skipped else "note"
+        return level, f"{bought}, but noise was not measured and may leave far fewer."
+    if noisy.dead or report.final.uncalibrated:
+        return "warning", f"{bought}, but the circuit uses uncalibrated hardware."
+    if noisy.retained is None or not 0.5 <= noisy.retained <= 1:
+        return "warning", f"{bought}, but noise distorts the values that they lead to."
+    return "good", f"{bought}: enough to start training."

@@ -39,9 +39,10 @@ _OPTIONS = [
 ]
 _IDEAL_COLUMNS = {"expressibility": "kl", "conditioning": "log_kappa"}
 _COLUMNS = (
-    *("circuit", "backend", "shots", "shots_min", "shots_max"),
+    *("circuit", "backend", "shots", "shots_min", "shots_max", "seconds"),
     *("retained", "retained_min", "retained_max", "best_seed", "depth", "two_qubit_gates"),
-    *("gradient_variance", "live", "parameters", "kl", "log_kappa", "note"),
+    *("gradient_variance", "live", "parameters", "kl", "log_kappa"),
+    *("shots_is_bound", "retained_is_bound", "gradient_variance_is_bound", "note"),
 )
 
 
@@ -82,10 +83,13 @@ def compare(
         for name, circuit in circuits.items():
             for device, backend in devices.items():
                 noisy = _noisy_figures(circuit, backend, own[name], transpiler_seeds, build)
-                rows.append({"circuit": name, "backend": device, **ideal[name], **noisy})
+                row = {"circuit": name, "backend": device, **ideal[name], **noisy}
+                rows.append(row | {"note": "; ".join([*noisy["note"], *ideal[name]["note"]])})
                 advance()
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"best_seed": "Int64"})
-    table = table.sort_values("shots", kind="stable", ignore_index=True)
+    flags = {column: "boolean" for column in _COLUMNS if column.endswith("_is_bound")}
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype({"best_seed": "Int64", **flags})
+    # A lower bound on the shots earns no place among the values.
+    table = table.sort_values(["shots_is_bound", "shots"], kind="stable", ignore_index=True)
     table.insert(0, "rank", table.index + 1)
     table.attrs["seed"] = seed
     return table
@@ -136,11 +140,16 @@ def _ideal_figures(name: str, circuit: QuantumCircuit, own: Settings) -> Header:
     except FSMetricError as error:
         raise type(error)(f"{name}: {error}") from error
     figures = {"gradient_variance": variance.mean, "live": variance.live}
+    figures["gradient_variance_is_bound"] = variance.upper_bound
+    notes = ["gradient_variance is unresolved: an upper bound"] * variance.upper_bound
     for kind, column in _IDEAL_COLUMNS.items():
         # The ranking does not need these, so a circuit that is too wide goes without.
         with contextlib.suppress(LimitError):
-            figures[column] = getattr(measure(kind), column) if kind in own.measures else np.nan
-    return {**figures, "parameters": len(variance.parameters)}
+            if kind in own.measures:
+                figures[column] = getattr(result := measure(kind), column)
+                if MEASURES[kind].point(result).bound or "unresolved" in MEASURES[kind].text(result):
+                    notes.append(f"{column} is {MEASURES[kind].text(result)}")
+    return {**figures, "parameters": len(variance.parameters), "note": notes}
 
 
 def _noisy_figures(
@@ -160,14 +169,18 @@ def _noisy_figures(
             program = lower(output, parameters=with_named_parameters(circuit, own))
             results.append(GRADIENT_VARIANCE.evaluate(program, arguments, own.work_limit))
         except (TranspilerError, LimitError) as error:
-            return {"note": getattr(error, "message", str(error))}
+            return {"note": [getattr(error, "message", str(error))]}
         sizes.append(count_resources("transpiled", output, ()))
     shots = [np.inf if result.shots is None else result.shots for result in results]
     retained = [np.nan if result.retained is None else result.retained for result in results]
+    shots_is_bound = any(result.shots_is_bound for result in results)
+    retained_is_bound = any(r.retained is not None and r.retained_stderr is None for r in results)
     notes = {
         "the observable does not depend on the parameters": not results[0].live,
         "uses a dead qubit or coupler": any(result.dead for result in results),
-        "shots are a lower bound": any(result.upper_bound for result in results),
+        "shots are unresolved: a lower bound": shots_is_bound,
+        "retained is unresolved: an upper bound": retained_is_bound,
+        "for Z0, as no observable was given": results[0].default_observable,
     }
     return {
         **_spread("shots", shots),
@@ -175,7 +188,10 @@ def _noisy_figures(
         "best_seed": seeds[int(np.argmin(shots))],
         "depth": np.median([size.depth for size in sizes]),
         "two_qubit_gates": np.median([size.two_qubit_gates for size in sizes]),
-        "note": "; ".join(note for note, applies in notes.items() if applies),
+        "seconds": np.median([result.seconds or np.inf for result in results]),
+        "shots_is_bound": shots_is_bound,
+        "retained_is_bound": retained_is_bound,
+        "note": [note for note, applies in notes.items() if applies],
     }
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._io.container import Header
@@ -36,26 +36,27 @@ class StudyDirectory(LockedDirectory):
 
     def load(self, job: Job) -> Outcome | None:
         """Return the job's saved result. One that failed, or is damaged, has to run again."""
-        try:
-            record = json.loads(self._file(job).read_bytes())
-            if record["key"] == job.key and record["error"] is None:
-                return Outcome(record["result"])
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
+        for since in (job.kind.since, *job.kind.earlier):
+            key = job.key_since(since)
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                record = json.loads(self._file(key).read_bytes())
+                if record["key"] == key and record["error"] is None:
+                    return Outcome(record["result"], since=since)
         return None
 
     def save(self, job: Job, outcome: Outcome) -> None:
         record = {
             "version": FORMAT_VERSION,
             "key": job.key,
+            "since": job.kind.since,
             "label": job.label,
             "result": outcome.result,
             "error": outcome.error,
         }
-        write_atomically(self._file(job), json.dumps(record))
+        write_atomically(self._file(job.key), json.dumps(record))
 
-    def _file(self, job: Job) -> Path:
-        return self.path / "jobs" / f"{job.key}.json"
+    def _file(self, key: str) -> Path:
+        return self.path / "jobs" / f"{key}.json"
 
     def _refuse_to_replace(self, outputs: Sequence[str]) -> None:
         for name in outputs:

@@ -1,6 +1,7 @@
 """The rows of the transpilation study: one job for each circuit and run, over all levels."""
 
 import contextlib
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from .subjects import Subject
 _CONDITIONING_SAMPLES = 5
 _ENTANGLING_SAMPLES = 200
 _SECOND_TRY_WORK = 2e9
+OLD_DEFINITIONS, OLD_SHOTS = "0.1.0", "shots_0_1_0"
 
 _COUNTS = (
     *("qubits", "reps", "level", "run", "seed", "parameters", "active_qubits"),
@@ -30,6 +32,7 @@ _COUNTS = (
 _FIGURES = (
     *("kl", "kl_stderr", "log_kappa", "entangling_capability"),
     *("gradient_variance", "gradient_variance_stderr", "retained", "retained_stderr", "shots"),
+    "seconds",
     *("paper_kl", "delta_kl", "delta_kl_sampling", "delta_kl_dimension", "delta_kl_circuit"),
     *("paper_variance", "delta_variance"),
     *("delta_variance_sampling", "delta_variance_wire", "delta_variance_circuit"),
@@ -39,7 +42,10 @@ COLUMN_TYPES = {
     **dict.fromkeys(_COUNTS, "Int64"),
     **dict.fromkeys(_FIGURES, "float64"),
     "retained_is_bound": "boolean",
+    "gradient_variance_is_bound": "boolean",
+    "shots_is_bound": "boolean",
     "dead_coupler": "boolean",
+    "definitions": "string",
     "error": "string",
 }
 
@@ -61,13 +67,34 @@ def grid_rows(
     subject: Subject, run: int, seed: int, levels: Sequence[int], outcome: Outcome
 ) -> list[Header]:
     place = {"family": subject.family, "qubits": subject.qubits, "reps": subject.reps, "run": run}
-    place |= {"seed": run_seed(seed, subject, run), "error": outcome.error}
+    place |= {"seed": run_seed(seed, subject, run), "error": outcome.error, "definitions": outcome.since}
     figures = outcome.result or [{}] * len(levels)
     return [{**place, "level": level, **row} for level, row in zip(levels, figures, strict=True)]
 
 
 def grid_table(rows: list[Header]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(COLUMN_TYPES)).astype(COLUMN_TYPES)
+    table = pd.DataFrame(rows, columns=list(COLUMN_TYPES)).astype(COLUMN_TYPES)
+    old = table.definitions.isin([OLD_DEFINITIONS])
+    table.loc[old, "gradient_variance_is_bound"] = table.gradient_variance_stderr[old].isna()
+    if old.any() and table.definitions.nunique() > 1:
+        table[OLD_SHOTS] = table.shots.where(old)
+        table["shots"] = table.shots.mask(old)
+    else:
+        table.loc[old, "shots_is_bound"] = table.retained_is_bound[old]
+    if old.any():
+        logging.getLogger("qiskit_fsmetric").warning(old_rows_note(table))
+    return table
+
+
+def old_rows_note(table: pd.DataFrame) -> str:
+    """Say what the rows that release 0.1.0 saved mean, or nothing if there are none."""
+    if not (count := int(table.definitions.isin([OLD_DEFINITIONS]).sum())):
+        return ""
+    return (
+        f"{count:,} of {len(table):,} rows were saved by release {OLD_DEFINITIONS}. Their column "
+        f"{OLD_SHOTS if OLD_SHOTS in table else 'shots'!r} is Σc²·live/total, which leaves out "
+        "shared gates and measurement bases. A new directory measures them again."
+    )
 
 
 def measure_levels(
@@ -95,6 +122,7 @@ def measure_levels(
             "entangling_capability": entanglement.mean,
             "gradient_variance": variance.mean,
             "gradient_variance_stderr": variance.stderr,
+            "gradient_variance_is_bound": variance.upper_bound,
             "live": variance.live,
         }
 
@@ -127,7 +155,9 @@ def measure_levels(
                 "retained": noisy.retained,
                 "retained_stderr": noisy.retained_stderr,
                 "shots": noisy.shots,
-                "retained_is_bound": noisy.upper_bound,
+                "seconds": noisy.seconds,
+                "shots_is_bound": noisy.shots_is_bound,
+                "retained_is_bound": noisy.retained is not None and noisy.retained_stderr is None,
                 "dead_coupler": bool(noisy.dead),
                 **_overhead_columns("kl", vars(overhead.kl)),
                 **_overhead_columns("variance", vars(overhead.gradient_variance)),
@@ -145,4 +175,4 @@ def _overhead_columns(measure: str, parts: Mapping[str, float]) -> dict[str, flo
     }
 
 
-_LEVELS = JobKind(measure_levels, "qiskit_fsmetric.study.grid.measure_levels")
+_LEVELS = JobKind(measure_levels, "qiskit_fsmetric.study.grid.measure_levels", "0.2.0", (OLD_DEFINITIONS,))

@@ -23,6 +23,8 @@ class JobKind(NamedTuple):
     """Never changed, wherever the function moves."""
     since: str = "0.1.0"
     """The release that last changed its numbers."""
+    earlier: tuple[str, ...] = ()
+    """Former values of `since`, the latest first, whose saved results are still read."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,11 @@ class Job:
     @cached_property
     def key(self) -> str:
         """The hash under which the outcome is saved."""
+        return self.key_since(self.kind.since)
+
+    def key_since(self, release: str) -> str:
         # Another release of either may give other numbers, so their results are kept apart.
-        releases = {"qiskit-fsmetric": self.kind.since, "qiskit": RELEASES["qiskit"]}
+        releases = {"qiskit-fsmetric": release, "qiskit": RELEASES["qiskit"]}
         return fingerprint([FORMAT_VERSION, releases, self.kind.tag, self.arguments])[:32]
 
 
@@ -47,6 +52,8 @@ class Outcome:
 
     result: Any = None
     error: str | None = None
+    since: str | None = None
+    """The release whose definitions the result follows."""
 
     @classmethod
     def failed(cls, error: BaseException) -> Outcome:
@@ -61,6 +68,6 @@ def attempt(job: Job) -> Outcome:
         with thread_limit(1):
             result = job.kind.function(**job.arguments)
         # Passing through JSON makes a fresh result equal to one that is read back.
-        return Outcome(json.loads(json.dumps(result, default=lambda array: array.tolist())))
+        return Outcome(json.loads(json.dumps(result, default=lambda array: array.tolist())), since=job.kind.since)
     except Exception as error:
         return Outcome.failed(error)

@@ -182,14 +182,16 @@ class Baseline:
         )
 
     def _variance(self, program: Program, wire: int, seed: int | None = None) -> float:
-        return gradient_variance(
+        result = gradient_variance(
             program,
             SparsePauliOp.from_sparse_list([("Z", [wire], 1)], program.circuit.num_qubits),
             observable_layout="physical",
             samples=self.samples,
             method="statevector",
             seed=self.seed if seed is None else seed,
-        ).mean
+        )
+        # The paper subtracts plain sample variances, resolved or not.
+        return result.mean if result.unresolved_estimate is None else result.unresolved_estimate
 
 
 def _split(own: float, shared: float, mapped: float, misread: float) -> tuple[float, ...]:

@@ -33,7 +33,7 @@ def plot_study(table: pd.DataFrame, kind: str = "split") -> Figure:
     if table.empty:
         raise InputError("The study has no finished row to draw.")
     table = table[table.family.isin(table.family.unique()[:_MAX_FAMILIES])]
-    numbers = table.drop(columns=["family", "error"]).astype(float).fillna({"reps": 0})
+    numbers = table.drop(columns=["family", "error", "definitions"], errors="ignore").astype(float).fillna({"reps": 0})
     return draw(numbers.assign(family=table.family.map(literal)))
 
 
@@ -117,7 +117,8 @@ def _depth(table: pd.DataFrame) -> Figure:
 
 
 def _retained(table: pd.DataFrame) -> Figure:
-    return _by_level(table, "retained", "Variance retained", ylim=(-0.03, 1.03))
+    label = "Variance retained" + (", at most" if table.retained_is_bound.any() else "")
+    return _by_level(table, "retained", label, ylim=(-0.03, 1.03))
 
 
 def _overhead(table: pd.DataFrame, measure: str) -> Figure:
@@ -165,7 +166,10 @@ def _split(table: pd.DataFrame) -> Figure:
 def _tradeoff(table: pd.DataFrame) -> Figure:
     """One point for each circuit, at the highest level, without and with noise."""
     table = table[table.level == table.level.max()]
-    table = table.assign(noisy=table.gradient_variance * table.retained)
+    # A bound is not a point.
+    ideal = table.gradient_variance.where(table.gradient_variance_stderr.notna())
+    noisy = ideal * table.retained.where(table.retained_stderr.notna())
+    table = table.assign(gradient_variance=ideal, noisy=noisy)
     titles = {"gradient_variance": "Ideal", "noisy": f"With noise, level {table.level.max():.0f}"}
     figure, grid = new_figure(1, 2, panel=(4.8, 4.4), sharex=True, sharey=True)
     for axes, (column, title) in zip(grid[0], titles.items(), strict=True):
@@ -180,7 +184,7 @@ def _tradeoff(table: pd.DataFrame) -> Figure:
         grid[0, 0].set(xscale="log", yscale="log")
         grid[0, 0].xaxis.set_minor_formatter(NullFormatter())
     grid[0, 0].set_ylabel("Mean gradient variance")
-    _shared_legend(figure, "Larger marks have more qubits.", columns=3)
+    _shared_legend(figure, "Larger marks have more qubits. Unresolved variances are left out.", columns=3)
     return figure
 
 

@@ -109,4 +109,4 @@ def _fall(sizes: np.ndarray, logs: np.ndarray) -> tuple[float, float]:
     return -line[0], np.sqrt(np.mean((np.polyval(line, sizes) - logs) ** 2))
 
 
-_POINT = JobKind(measure_point, "qiskit_fsmetric.study.scaling.measure_point")
+_POINT = JobKind(measure_point, "qiskit_fsmetric.study.scaling.measure_point", "0.2.0", ("0.1.0",))

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from .._util.text import printable
+from .grid import old_rows_note
 
 CAUSES = {"kl": ("sampling", "dimension", "circuit"), "variance": ("sampling", "wire", "circuit")}
 OVERHEAD_NAMES = {"kl": "ΔE_KL", "variance": "ΔGradVar"}
@@ -23,7 +24,12 @@ def study_summary(table: pd.DataFrame) -> str:
     for measure, name in OVERHEAD_NAMES.items():
         shares = cause_shares(table, measure).items()
         lines.append(f"{name} is " + ", ".join(f"{part:.1%} {cause}" for cause, part in shares))
-    retained = table.groupby(["family", "level"], sort=False).retained.median().unstack(sort=False)
-    retained.index = [printable(name) for name in retained.index]
+    cells = [table.family.map(printable), table.level]
+    highest, lowest = (
+        column.groupby(cells, sort=False).median()
+        for column in (table.retained, table.retained.mask(table.retained_is_bound, 0))
+    )
+    texts = highest.map("{:.3f}".format).mask(highest > lowest, highest.map("≤ {:.3f}".format))
+    retained = texts.mask(highest.isna(), "-").unstack(sort=False).rename_axis(index=None)
     lines += ["", "Median share of the gradient variance that survives the device's noise:"]
-    return "\n".join([*lines, retained.to_string(float_format="{:.3f}".format, na_rep="-")])
+    return "\n".join([*lines, retained.to_string(na_rep="-"), old_rows_note(table)]).rstrip()

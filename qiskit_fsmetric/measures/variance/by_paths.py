@@ -77,6 +77,7 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
             totals,
             possible=problem.possible & (live | (variances > 0)),
             live=live,
+            scrambled=largest_total * 0.5 ** int((plan.kinds == PIVOT).sum() + 1),
             polarisation=float(moments.squares.mean()) / largest_square,
         )
         return found if sites is None else found.blamed(losses(plan, moments, sources), bias)

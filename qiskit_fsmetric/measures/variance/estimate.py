@@ -24,6 +24,7 @@ class VarianceEstimate:
     live: np.ndarray  # (parameters,)
     losses: np.ndarray = field(default_factory=lambda: np.zeros(0))  # by source of noise
     work: float = 0.0
+    scrambled: float = 0.0  # the ideal total if the light cone were a random state
     polarisation: float | None = None  # Σc²·E[⟨P⟩²] / Σc², if the method found it on the way
 
     @classmethod
@@ -46,6 +47,11 @@ class VarianceEstimate:
     def figure(self, totals: Totals) -> Figure:
         """The noisy figure if there is noise, and else the ideal one."""
         return totals.figure(self.last) if self.possible[-1].any() else Figure(0.0, 0.0)
+
+    def rough_total(self) -> float:
+        """The best guess at an unresolved total variance."""
+        floor = 0.0 if self.variance.resolved(0) else self.scrambled
+        return max(float(self.variance.values[-1]), floor)
 
     def retained(self) -> Figure | None:
         ratio = self.mean_square.ratio()

@@ -147,9 +147,7 @@ def gradient_variance(
         mean_square_stderr=mean_square.stderr,
         circuits=circuits,
         seconds=seconds,
-        unresolved_estimate=max(float(estimate.variance.values[-1]), 0) / count
-        if stderr is None
-        else None,
+        unresolved_estimate=estimate.rough_total() / count if stderr is None else None,
         default_observable=observable is None,
     )
 

@@ -8,6 +8,8 @@ from qiskit.circuit import Parameter
 from ..._util.text import rough_count
 from ...cost import duration
 
+_YEAR = 365 * 86_400
+
 
 @dataclass(frozen=True)
 class Hotspot:
@@ -42,8 +44,8 @@ class GradientVariance:
         mean, stderr: The variance of a derivative, averaged over the trainable parameters.
         total, total_stderr: The sum of those variances.
         upper_bound: Whether the variance is unresolved, so that `mean` and `total` are bounds.
-        unresolved_estimate: In that case, the samples' own value for `mean`. It has no error bar,
-            and is usually too low.
+        unresolved_estimate: In that case, a rough value for `mean`: the samples' own or, for Pauli
+            paths, at least that of a fully scrambled light cone. It is usually too low.
         per_parameter: The parts of `total`, in the order of `parameters`.
         parameters: The trainable parameters.
         live: How many of them have an ideal derivative that is not identically zero.
@@ -117,12 +119,8 @@ class GradientVariance:
         if self.dead:
             names = ", ".join("-".join(map(str, qubits)) for qubits in self.dead)
             lines.insert(0, f"The circuit has gates on dead qubits or couplers: {names}")
-        if self.shots is not None and self.seconds is not None:
-            how = "at least" if self.shots_is_bound else "about"
-            lines.append(
-                f"Shots to resolve a derivative: {how} {rough_count(self.shots)}. "
-                f"QPU time for a whole gradient: {how} {duration(self.seconds)}"
-            )
+        if self.seconds is not None:
+            lines.append(f"Cost: {cost_text(self)}")
         if self.retained is not None:
             lines.append(self._retained_line(self.retained, self.retained_stderr))
         if self.hotspots:
@@ -135,3 +133,11 @@ class GradientVariance:
         if share > 1:
             return f"With noise, the gradient's mean square is {text} times the ideal one"
         return f"Noise retains {text} of the gradient's mean square"
+
+
+def cost_text(result: GradientVariance) -> str:
+    """Say what a gradient takes, for a result that has one."""
+    how, seconds = "at least" if result.shots_is_bound else "about", result.seconds or 0.0
+    time = f"{how} {duration(seconds)}" if seconds < _YEAR else "over a year"
+    shots = f"{rough_count(result.shots)} shots" if result.shots and result.shots > 1 else "1 shot"
+    return f"a derivative takes {how} {shots} to resolve, and a whole gradient {time} of QPU time"

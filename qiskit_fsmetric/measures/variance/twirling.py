@@ -16,8 +16,8 @@ def bias_per_loss(sites: Sites, paulis: list[Bits], rotations: list[int], terms:
     """For each source of noise, the relative bias that twirling can add per unit of its loss.
 
     The true channel turns a share t of a string into another. That one interferes with an ordinary
-    path only if their product leaves the state there as it is or, given several terms, commutes with
-    all later rotations. The bias is then of the order of 2t, and elsewhere of t².
+    path only if their product leaves the state there as it is or, given several terms, commutes
+    with all later rotations. The bias is then of the order of 2t, and elsewhere of t².
     """
     names, sources = sites.sources()
     if not sites.twirled or not rotations:
