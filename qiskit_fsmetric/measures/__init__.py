@@ -28,4 +28,5 @@ from .table import (
     require_parameters,
 )
 from .variance.by_site import exposure
-from .variance.measure import GradientVariance, Hotspot, gradient_variance
+from .variance.measure import gradient_variance
+from .variance.result import GradientVariance, Hotspot, cost_text

@@ -21,11 +21,19 @@ from ..typing import (
     ParametersLike,
     ValuesLike,
 )
-from .rank_search import DRAWS, GenericRank, redundant_positions, search_generic_rank
 from .data_metric import DataMetric, rows_without_inputs
+from .rank_search import DRAWS, GenericRank, redundant_positions, search_generic_rank
 from .refinement import fitting_count
 from .sampling import sampled_program
-from .spectrum import descending_eigenvalues, LOG_KAPPA_CAP, is_degenerate, rank, spectra, spectral_figures, spectrum_work
+from .spectrum import (
+    LOG_KAPPA_CAP,
+    descending_eigenvalues,
+    is_degenerate,
+    rank,
+    spectra,
+    spectral_figures,
+    spectrum_work,
+)
 
 DEFAULT_SAMPLES = 32
 _FEWEST_SAMPLES = 8  # for an error bar on a median

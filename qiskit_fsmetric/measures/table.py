@@ -34,7 +34,7 @@ class Measure:
     name: str
     function: Callable[..., Any]
     settings: Mapping[str, str]
-    """The setting behind each keyword, besides `wrt`, `distribution` and `seed`."""
+    """The setting behind each keyword, besides `wrt`, `inputs`, `distribution` and `seed`."""
     heading: str
     text: Callable[..., str]
     axis_label: str
@@ -48,9 +48,11 @@ class Measure:
 
     def options(self, settings: object) -> Options:
         """Return the keywords that the settings give to the function."""
-        names = {**self.settings, "wrt": "wrt", "distribution": "distribution", "seed": "seed"}
+        names = {
+            **self.settings,
+            **{name: name for name in ("wrt", "inputs", "distribution", "seed")},
+        }
         given = {keyword: getattr(settings, name) for keyword, name in names.items()}
-        given["inputs"] = getattr(settings, "inputs", None)
         return {keyword: value for keyword, value in given.items() if value is not None}
 
     def depends_on_state_alone(self, options: Options) -> bool:

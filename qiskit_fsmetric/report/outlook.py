@@ -94,7 +94,9 @@ def _cost(report: Transcript, result: GradientVariance, where: str) -> Finding:
 
 def _meaning(report: Transcript, result: GradientVariance) -> tuple[Level, str]:
     shots, noisy = result.shots or 0.0, report.final.noisy_gradient_variance
-    remedy = 'Try fewer layers, a more local observable or another start, such as distribution="small".'
+    remedy = (
+        'Try fewer layers, a more local observable or another start, such as distribution="small".'
+    )
     if shots > MOST_SHOTS:
         if result.retained is not None and shots * result.retained <= MOST_SHOTS:
             return "bad", "The noise leaves too little to train. Try fewer two-qubit gates."

@@ -13,7 +13,7 @@ from qiskit.providers import BackendV2
 from qiskit.transpiler import Target, TranspilerError, generate_preset_pass_manager
 
 from .._io.container import Header
-from .._ir import lower, parameter_list
+from .._ir import lower, parameter_list, read_roles
 from .._util.checks import check_count, split_options
 from .._util.progress import progress
 from .._util.seeds import resolve_seed
@@ -60,8 +60,12 @@ def compare(
 
     Args:
         backends: Backends or Targets: one, a list, or a mapping by name.
-        options: `Settings`, and options of `generate_preset_pass_manager`. `wrt` and
+        options: `Settings`, and options of `generate_preset_pass_manager`. `wrt`, `inputs` and
             `distribution` may name the Parameters of all circuits together.
+
+    Returns:
+        One row for each pair. A column `…_is_bound` marks a figure that is only a bound, and rows
+        whose shots are one come last.
     """
     if not isinstance(circuits, Mapping) or not circuits:
         raise InputError("circuits must map at least one name to a QuantumCircuit.")
@@ -117,6 +121,11 @@ def _named_backends(backends: Backends) -> dict[str, BackendV2 | Target]:
 def _own_settings(circuits: Mapping[str, QuantumCircuit], shared: Settings) -> dict[str, Settings]:
     """Let each circuit train the part of `wrt` that it holds."""
     known = {parameter for circuit in circuits.values() for parameter in circuit.parameters}
+    # A short form of `distribution` speaks of each circuit's own weights.
+    short = None if isinstance(shared.distribution, Mapping) else shared.distribution
+    long = shared.distribution if short is None else None
+    wrt, sources = read_roles(list(known), shared.wrt, shared.inputs, long)
+    shared = dataclasses.replace(shared, wrt=wrt, inputs=None, distribution=sources)
     for parameter in with_named_parameters(QuantumCircuit(), shared):
         if parameter not in known:
             raise InputError(f"None of the circuits has the Parameter {parameter.name!r}.")
@@ -126,7 +135,8 @@ def _own_settings(circuits: Mapping[str, QuantumCircuit], shared: Settings) -> d
         wrt = [parameter for parameter in circuit.parameters if parameter in trainable]
         if not wrt:
             raise InputError(f"{name!r} has no trainable Parameter.")
-        own[name] = dataclasses.replace(shared, wrt=wrt)
+        weights = read_roles(wrt, distribution=short).distribution
+        own[name] = dataclasses.replace(shared, wrt=wrt, distribution=sources | weights)
     return own
 
 
@@ -147,7 +157,9 @@ def _ideal_figures(name: str, circuit: QuantumCircuit, own: Settings) -> Header:
         with contextlib.suppress(LimitError):
             if kind in own.measures:
                 figures[column] = getattr(result := measure(kind), column)
-                if MEASURES[kind].point(result).bound or "unresolved" in MEASURES[kind].text(result):
+                if MEASURES[kind].point(result).bound or "unresolved" in MEASURES[kind].text(
+                    result
+                ):
                     notes.append(f"{column} is {MEASURES[kind].text(result)}")
     return {**figures, "parameters": len(variance.parameters), "note": notes}
 

@@ -67,7 +67,11 @@ def grid_rows(
     subject: Subject, run: int, seed: int, levels: Sequence[int], outcome: Outcome
 ) -> list[Header]:
     place = {"family": subject.family, "qubits": subject.qubits, "reps": subject.reps, "run": run}
-    place |= {"seed": run_seed(seed, subject, run), "error": outcome.error, "definitions": outcome.since}
+    place |= {
+        "seed": run_seed(seed, subject, run),
+        "error": outcome.error,
+        "definitions": outcome.since,
+    }
     figures = outcome.result or [{}] * len(levels)
     return [{**place, "level": level, **row} for level, row in zip(levels, figures, strict=True)]
 
@@ -175,4 +179,6 @@ def _overhead_columns(measure: str, parts: Mapping[str, float]) -> dict[str, flo
     }
 
 
-_LEVELS = JobKind(measure_levels, "qiskit_fsmetric.study.grid.measure_levels", "0.2.0", (OLD_DEFINITIONS,))
+_LEVELS = JobKind(
+    measure_levels, "qiskit_fsmetric.study.grid.measure_levels", "0.2.0", (OLD_DEFINITIONS,)
+)

@@ -68,6 +68,9 @@ def attempt(job: Job) -> Outcome:
         with thread_limit(1):
             result = job.kind.function(**job.arguments)
         # Passing through JSON makes a fresh result equal to one that is read back.
-        return Outcome(json.loads(json.dumps(result, default=lambda array: array.tolist())), since=job.kind.since)
+        return Outcome(
+            json.loads(json.dumps(result, default=lambda array: array.tolist())),
+            since=job.kind.since,
+        )
     except Exception as error:
         return Outcome.failed(error)

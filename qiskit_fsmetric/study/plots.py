@@ -33,7 +33,11 @@ def plot_study(table: pd.DataFrame, kind: str = "split") -> Figure:
     if table.empty:
         raise InputError("The study has no finished row to draw.")
     table = table[table.family.isin(table.family.unique()[:_MAX_FAMILIES])]
-    numbers = table.drop(columns=["family", "error", "definitions"], errors="ignore").astype(float).fillna({"reps": 0})
+    numbers = (
+        table.drop(columns=["family", "error", "definitions"], errors="ignore")
+        .astype(float)
+        .fillna({"reps": 0})
+    )
     return draw(numbers.assign(family=table.family.map(literal)))
 
 
@@ -184,7 +188,9 @@ def _tradeoff(table: pd.DataFrame) -> Figure:
         grid[0, 0].set(xscale="log", yscale="log")
         grid[0, 0].xaxis.set_minor_formatter(NullFormatter())
     grid[0, 0].set_ylabel("Mean gradient variance")
-    _shared_legend(figure, "Larger marks have more qubits. Unresolved variances are left out.", columns=3)
+    _shared_legend(
+        figure, "Larger marks have more qubits. Unresolved variances are left out.", columns=3
+    )
     return figure
 
 

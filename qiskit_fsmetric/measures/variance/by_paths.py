@@ -47,7 +47,7 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
     importance = np.bincount(driven, squared_slopes, len(rotations))
     largest_square = float((np.abs(plan.coefficients).sum(axis=0) ** 2).sum())
     largest_total = importance.sum() * largest_square
-    bias = bias_per_loss(sites or Sites(), program.paulis, rotations, len(problem.terms))
+    bias = bias_per_loss(sites or Sites(), program.paulis, rotations, problem.mixing)
 
     # A parameter that no path reaches counts as live, unless a cheap simulation shows it dead.
     @cache

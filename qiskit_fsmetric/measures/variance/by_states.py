@@ -72,7 +72,7 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
         return found
     rows = sampler.rows(0, min(found.samples, _MOST_BLAMING_ROWS), BLAME)
     losses = noisy.losses(rows, columns, np.random.default_rng([sampler.seed, 0, BLAME]))
-    return found.blamed(losses, bias_per_loss(noisy.sites, *noisy.rotations, len(problem.terms)))
+    return found.blamed(losses, bias_per_loss(noisy.sites, *noisy.rotations, problem.mixing))
 
 
 def _noisy_gradients(problem: VarianceProblem, sites: Sites) -> NoisyGradients:

@@ -89,6 +89,14 @@ class VarianceProblem:
             not path_obstacle(self.program, self.rotations, is_uniform, trainable)
         )
 
+    @property
+    def mixing(self) -> float:
+        """How much tilted noise can turn into the varying terms, against their own size."""
+        paulis = self.operator.paulis
+        acting = self.operator.coeffs.real[(paulis.x | paulis.z).any(axis=1)]
+        varying = np.linalg.norm([term.coefficient for term in self.terms])
+        return float(np.linalg.norm(acting) / varying) if len(acting) > 1 else 0.0
+
     @cached_property
     def slopes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs of a rotation and a trainable column, and their squared slopes by sample."""

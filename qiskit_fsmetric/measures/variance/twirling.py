@@ -12,12 +12,15 @@ from ..._noise import Sites
 _ANTICOMMUTES = np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) & 1
 
 
-def bias_per_loss(sites: Sites, paulis: list[Bits], rotations: list[int], terms: int) -> np.ndarray:
+def bias_per_loss(
+    sites: Sites, paulis: list[Bits], rotations: list[int], mixing: float
+) -> np.ndarray:
     """For each source of noise, the relative bias that twirling can add per unit of its loss.
 
     The true channel turns a share t of a string into another. That one interferes with an ordinary
     path only if their product leaves the state there as it is or, given several terms, commutes
     with all later rotations. The bias is then of the order of 2t, and elsewhere of t².
+    `mixing` is 0 for one term, and else the size of all terms over that of the ones that vary.
     """
     names, sources = sites.sources()
     if not sites.twirled or not rotations:
@@ -33,9 +36,9 @@ def bias_per_loss(sites: Sites, paulis: list[Bits], rotations: list[int], terms:
         probes = sites.probes[site]
         products = range(1, 1 << len(probes))
         diagonal = [p for p in products if not reduce(xor, (probes[k][0] for k in set_bits(p)))]
-        if _any_commutes(diagonal, own[:split]) or (
-            terms > 1 and _any_commutes(products, own[split:])
-        ):
+        if mixing and _any_commutes(products, own[split:]):
+            bias[site] = (1 + mixing * shares[site]) ** 2 - 1
+        elif _any_commutes(diagonal, own[:split]):
             bias[site] = 2 * shares[site]
     loss = np.bincount(sources, 1 - (sites.fidelities**2).mean(axis=1), len(names))
     return np.bincount(sources, bias, len(names)) / loss.clip(1e-300)
