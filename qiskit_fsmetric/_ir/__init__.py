@@ -13,6 +13,7 @@ from .arguments import (
 from .frame import NO_GAUGE, Frame, Gauge, Vector, turned_columns
 from .gates import PRIMITIVES, Controlled, Primitive, Turn, leaves
 from .instructions import (
+    NON_GATES,
     Step,
     acts_on_qubits,
     bounds_rzz,

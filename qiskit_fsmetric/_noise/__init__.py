@@ -1,13 +1,6 @@
 """A device's noise as Pauli channels, and where they act in a circuit."""
 
-from .channels import (
-    Channel,
-    as_numbered,
-    by_instruction,
-    circuit_channels,
-    dead_places,
-    uncalibrated,
-)
+from .channels import Channel, as_numbered, by_instruction, circuit_channels, uncalibrated
 from .decay import Fidelities, depolarising
 from .mitigation import mitigated
 from .sites import Sites, lower_with_noise

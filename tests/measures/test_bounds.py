@@ -94,7 +94,7 @@ def test_the_error_bar_covers_the_bias_of_twirling(seed):
     operator = SparsePauliOp(["X", "Y"], rng.uniform(0.3, 1, 2))
     exact = exact_variances(lambda rows: noisy_values(circuit, operator, target, rows), 1).sum()
     result = fsm.gradient_variance(circuit, operator, noise=target, method="pauli-paths", seed=0)
-    assert 1e-4 < abs(result.total - exact) < 2 * result.total_stderr
+    assert abs(result.total - exact) > 1e-4 and claims_hold([result], exact)
 
 
 def test_a_dead_coupler_costs_what_it_removes_alone():

@@ -136,7 +136,7 @@ class Totals:
         bound = value + 4 * error + 5 * self.unseen_loss * self.values[0]
         if self.noise_only_shrinks:
             ideal = self.figure(0)
-            bound = min(bound, ideal.value + 4 * (ideal.stderr or 0))
+            bound = min(bound, (ideal.value + 4 * (ideal.stderr or 0)) * (1 + self.bias))
         return Figure(float(bound), None)
 
     def ratio(self) -> Figure | None:
