@@ -17,6 +17,7 @@ from qiskit_fsmetric._ir import lower
 from qiskit_fsmetric.execution.evaluators import EngineEvaluator
 from qiskit_fsmetric.execution.gate_angles import GateAngles
 from qiskit_fsmetric.execution.shift_plan import ShiftPlanner
+from tests.cloud import Cloud, decode
 
 
 class Outside:
@@ -151,3 +152,21 @@ def test_shots_follow_the_weights_of_a_molecule_s_bases():
     options = {"optimizer": "natural-gradient", "initial_point": point, "seed": 0}
     result = fsm.minimize(circuit, hamiltonian, shots=1024, steps=5, **options)
     assert result.fun < result.history[0]
+
+
+def test_ibm_s_client_sends_the_stated_shots_and_returns_the_gradient(monkeypatch, tmp_path):
+    cloud = Cloud(monkeypatch)
+    circuit = QuantumCircuit(2)
+    for wire, angle in enumerate(ParameterVector("p", 2)):
+        circuit.ry(angle, wire)
+    observable = SparsePauliOp.from_list([("ZI", 1), ("IZ", -1), ("XI", 0.1), ("IY", 0.1)])
+    observable += SparsePauliOp(["YI", "IX"], [0.05, 0.05])
+    point, backend = np.array([0.9, 2.0]), cloud.service().backend("ibm_a")
+    options = {"backend": backend, "shots": 1024, "checkpoint": tmp_path}
+    layer = fsm.CircuitLayer(circuit, None, observable, initial_weights=point, **options)
+    layer().backward()
+    np.testing.assert_allclose(layer.weight.grad, adjoint(circuit, observable, point), atol=0.08)
+    (program,) = map(decode, cloud.jobs)
+    sent = program.shots * sum(np.prod(item.shape) for item in program.items)
+    # Three circuits in three bases, and a calibration at a quarter of the shots.
+    assert sent == layer.cost(1).shots == 3 * 3 * 1024 + 256

@@ -205,3 +205,14 @@ def test_the_default_meta_scale_is_the_fitted_one():
     meta.fit(data, meta_scale=0.5, steps=1)
     assert fsm.CircuitLayer(circuit, inputs, "ZZ", meta=meta).meta_scale == 0.5
     assert fsm.CircuitLayer(circuit, inputs, "ZZ", meta=meta, meta_scale=2).meta_scale == 2
+
+
+def test_a_layer_with_a_meta_model_has_second_derivatives():
+    circuit, inputs, _ = fsm.ansatz.sculpture(num_qubits=2, layers=1)
+    data = torch.tensor(np.random.default_rng(0).normal(size=(8, 2)))
+    meta = fsm.Sculpture(circuit, inputs, seed=0)
+    meta.fit(data.numpy(), steps=1)
+    layer = fsm.CircuitLayer(circuit, inputs, "ZX", meta=meta, seed=0)
+    assert torch.autograd.gradgradcheck(layer, data[:2].requires_grad_(), check_fwd_over_rev=True)
+    hessians = func.vmap(func.hessian(loss(layer)))(data[:2])
+    torch.testing.assert_close(hessians[1], functional.hessian(loss(layer), data[1]))
