@@ -69,12 +69,15 @@ from .study import (
 from .transpiler import (
     ALL_STAGES as ALL_STAGES,
     ExpressibilityAnalysis as ExpressibilityAnalysis,
+    Footprint as Footprint,
     FSMetricAnalysis as FSMetricAnalysis,
     GradientVarianceAnalysis as GradientVarianceAnalysis,
     Rewrite as Rewrite,
     SculptureBinding as SculptureBinding,
     Settings as Settings,
+    Tailored as Tailored,
     analyze as analyze,
     instrument as instrument,
     settings as settings,
+    tailor as tailor,
 )

@@ -34,7 +34,19 @@ from .observables import (
     wire_observable,
     wire_operator,
 )
-from .pauli import IDENTITY, Pauli, Span, X, Y, Z, anticommute, light_cone, multiply, set_bits
+from .pauli import (
+    IDENTITY,
+    Pauli,
+    PauliSum,
+    Span,
+    X,
+    Y,
+    Z,
+    anticommute,
+    light_cone,
+    multiply,
+    set_bits,
+)
 from .program import Program
 from .projectors import Operator, ProjectedTerm, as_paulis, has_wide_projector, projected_terms
 from .reach import reachable

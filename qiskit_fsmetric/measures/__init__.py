@@ -30,3 +30,4 @@ from .table import (
 from .variance.by_site import exposure
 from .variance.measure import gradient_variance
 from .variance.result import GradientVariance, Hotspot, cost_text
+from .variance.shift_rule import gradient_cost

@@ -15,4 +15,5 @@ from .passes import (
     GradientVarianceAnalysis as GradientVarianceAnalysis,
 )
 from .plugins import ALL_STAGES as ALL_STAGES
+from .rewrite.tailoring import Footprint as Footprint, Tailored as Tailored, tailor as tailor
 from .sculpture_binding import SculptureBinding as SculptureBinding

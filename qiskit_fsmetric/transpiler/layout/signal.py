@@ -31,12 +31,12 @@ class Signal:
     ) -> None:
         self._least_exposure = 0.0
         if settings.observable is None:
-            settings = dataclasses.replace(settings, observable=_local_terms(circuit, wires))
+            settings = dataclasses.replace(settings, observable=local_terms(circuit, wires))
             # Whatever is measured in the end may also read the places that these terms do not.
             self._least_exposure = 0.5 / circuit.num_qubits
-        self.settings, self._seed = settings, seed
         # Earlier stages may have removed or bound some of the Parameters that the settings name.
         parameters = with_named_parameters(circuit, settings)
+        self.settings, self._seed = settings.spelt_out(parameters), seed
         self._program = lower(circuit, logical_wires=wires, parameters=parameters)
         self.is_live = False
         """Whether `exposures` has found a gradient."""
@@ -86,7 +86,7 @@ def blended_losses(
     return model + spread / (spread + errors**2) * (measured - model)
 
 
-def _local_terms(circuit: QuantumCircuit, wires: Sequence[int]) -> SparsePauliOp:
+def local_terms(circuit: QuantumCircuit, wires: Sequence[int]) -> SparsePauliOp:
     """Z on each measured qubit, and ZZ where a gate joins two. Without measurements, X too."""
     steps, qubit_on = steps_of(circuit), {wire: qubit for qubit, wire in enumerate(wires)}
     measured = {step.wires[0] for step in steps if is_measurement(step.name)}

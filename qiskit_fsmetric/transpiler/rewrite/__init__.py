@@ -1,0 +1,1 @@
+"""Rewrites of a circuit, and the choice between them."""
