@@ -56,6 +56,8 @@ def runtime_client(estimator: BaseEstimatorV2) -> EstimatorV2 | None:
     resilience = options.setdefault("resilience", {})
     learning = resilience.setdefault("measure_noise_learning", {})
     learning.setdefault("num_randomizations", _SERVER_SIDE_CALIBRATIONS)
+    if learning.get("shots_per_randomization") == "auto":
+        del learning["shots_per_randomization"]
     refusal = InputError(
         "The server-side estimator's cost cannot be foreseen with these options, such as PEC and "
         "PEA, for which it learns the noise. Use `from qiskit_ibm_runtime import EstimatorV2`."

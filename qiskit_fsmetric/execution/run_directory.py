@@ -108,6 +108,8 @@ class RunDirectory:
         # A run that was refused before its first step has no claim on the directory.
         claimed = _has_begun(self.path) or _taken_seeds.get(self.path)
         if not ((self.path / IDENTITY_FILE).exists() and claimed):
+            for placed_for_an_older_calibration in self.path.glob("circuit-*.safetensors"):
+                placed_for_an_older_calibration.unlink()
             return new
         header = _read_header(self.path)
         if changed := self._differences(header):

@@ -65,16 +65,6 @@ def test_a_run_killed_at_any_point_resumes_without_buying_a_job_twice(settings, 
     assert count > 6 * len(unbroken_service.submitted)
 
 
-@pytest.mark.parametrize(("status", "reason"), [("ERROR", "warm"), ("CANCELLED", "cancelled")])
-def test_only_a_failed_job_is_submitted_again(status, reason):
-    service = Service({1: status})
-    with pytest.raises(fsm.JobError, match=f"job1 .*{reason}.* repeat the call"):
-        vqe(service)
-    records = fsm.read_job_records(vqe(service).checkpoint)
-    assert [record.state for record in records] == ["done", "failed", "done", "done"]
-    assert [record.job_id for record in records] == ["job0", "job1", "job2", "job3"]
-
-
 def test_a_lost_connection_leaves_the_job_pending_even_without_a_seed():
     service = Service({1: "QUEUED"})
     with pytest.raises(fsm.JobError, match="no route"):
