@@ -101,8 +101,8 @@ class Experiment:
         """Return a bound on the control instructions of the busiest qubit in one randomization."""
         idle = _DECOUPLED_IDLE if sent.decouples else _IDLE
         own = (self._gates_by_wire @ [1, sent.folding * (_TWO_QUBIT_GATE + idle)]).max()
-        twirls = sent.twirls_gates * sent.folding * self._two_qubit_depth * (_DRESSING + idle)
-        return math.ceil(own + twirls + idle + _DRESSING + _INIT_AND_MEASURE)
+        twirls = bool(sent.gate_twirling) * sent.folding * self._two_qubit_depth
+        return math.ceil(own + (twirls + 1) * (idle + _DRESSING) + _INIT_AND_MEASURE)
 
     def require_sound(self) -> None:
         """Refuse a circuit whose results would not be worth their price."""
@@ -114,13 +114,13 @@ class Experiment:
                 f"of {self._device.name}: {', '.join(map(str, places[:_SHOWN_COUPLERS]))}{more}. "
                 "Use other or fewer qubits or another backend, or pass allow_uncalibrated=True."
             )
-        if "rzz" in self.circuit.count_ops():
-            sent = self._device.overhead()
-            if sent.folding > 1 or sent.twirls_gates:
+        if angles := [gate.params[0] for gate in self.circuit.get_instructions("rzz")]:
+            sent, clifford = self._device.overhead(), all(a == math.pi / 2 for a in angles)
+            if sent.folding > 1 or not (clifford or sent.gate_twirling in (None, "local_pauli")):
                 raise InputError(
-                    "The runtime neither folds nor twirls rzz gates, which ZNE, PEC and gate "
-                    "twirling need. Get the backend with use_fractional_gates=False, or use "
-                    "resilience_level=1."
+                    "The runtime's ZNE does not fold rzz gates, and it twirls them only with "
+                    'twirling.group="local_pauli". Get the backend with '
+                    "use_fractional_gates=False, or use resilience_level=1."
                 )
 
     def pub(self, angles: np.ndarray) -> EstimatorPub:

@@ -28,6 +28,7 @@ class Overhead(NamedTuple):
         copies: One for each noise factor of ZNE, or the most that PEC may take.
         folding: The mean factor by which ZNE multiplies the two-qubit gates.
         calibrations: Randomizations of the circuit that calibrates readout, once in each job.
+        gate_twirling: The group with which gates are twirled, if they are.
     """
 
     shots: int
@@ -35,7 +36,7 @@ class Overhead(NamedTuple):
     copies: int = 1
     folding: float = 1.0
     calibrations: int = 0
-    twirls_gates: bool = False
+    gate_twirling: str | None = None
     decouples: bool = False
 
     @property
@@ -93,7 +94,7 @@ def overhead(client: EstimatorV2, shots: int) -> Overhead:
         copies,
         folding,
         calibrations,
-        twirling.enable_gates,
+        twirling.group if twirling.enable_gates else None,
         options.dynamical_decoupling.enable,
     )
 

@@ -13,7 +13,7 @@ from qiskit.primitives import BaseEstimatorV2
 from scipy.optimize import OptimizeResult
 
 from .._io.container import nest, unnest
-from .._ir import as_program, single_point, wire_observable
+from .._ir import as_program, single_point, wire_operator
 from .._util.checks import check_choice, check_count
 from .._util.progress import progress
 from .._util.threads import short_steps
@@ -92,7 +92,7 @@ def minimize(
     program = as_program(circuit)
     if observable is None or not program.parameters:
         raise InputError("minimize needs an observable, and a circuit with parameters.")
-    observable = wire_observable(program, observable, observable_layout)
+    observable = wire_operator(program, observable, observable_layout)
     steps = check_count("steps", steps, minimum=0)
     name = optimizer_name(optimizer)
     if not isinstance(options, Mapping | None) or not (callback is None or callable(callback)):

@@ -129,3 +129,15 @@ def test_mitigation_that_cannot_act_on_rzz_is_refused_first(options, angle):
     circuit.rzz(angle, 0, 1)
     with pytest.raises(fsm.InputError, match="use_fractional_gates=False"):
         fsm.CircuitLayer(circuit, [], "XX", estimator=EstimatorV2(backend, options))
+
+
+def test_the_twirling_that_can_act_on_rzz_is_let_through():
+    backend = GenericBackendV2(2, ["rx", "rz", "x", "sx", "rzz", "cz"], noise_info=False, seed=0)
+    estimator = EstimatorV2(backend, {"twirling": {"enable_gates": True, "group": "local_pauli"}})
+    circuit = QuantumCircuit(2)
+    circuit.rzz(Parameter("a"), 0, 1)
+    run = Run("test", {}, estimator=estimator)
+    experiment = run.experiment(circuit, [SparsePauliOp("XX")], placed=True)
+    program, _ = prepare([experiment.pub(np.ones((1, 1)))], estimator.options)
+    sent = program.shots * sum(item.size() for item in program.items)
+    assert run.jobs.cost([(experiment, 1)]).shots == sent

@@ -1,6 +1,5 @@
 """The real runtime client: in local mode."""
 
-
 import numpy as np
 import pytest
 import torch

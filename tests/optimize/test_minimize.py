@@ -7,7 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import XXPlusYYGate, efficient_su2, qaoa_ansatz
 from qiskit.primitives import StatevectorEstimator
-from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.quantum_info import SparseObservable, SparsePauliOp, Statevector
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qiskit_fsmetric as fsm
@@ -133,3 +133,11 @@ def test_torch_is_not_loaded():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "qiskit_fsmetric.optimize.minimization" in modules
     assert "torch" not in modules
+
+
+def test_a_wide_projector_is_minimised_without_its_pauli_terms(tmp_path):
+    circuit = QuantumCircuit(20)
+    circuit.ry(Parameter("a"), circuit.qubits)
+    settings = {"initial_point": [0.3], "steps": 2, "checkpoint": tmp_path}
+    result = fsm.minimize(circuit, -SparseObservable("0" * 20), **settings)
+    assert result.history == pytest.approx(-(np.cos([0.15, 0.1, result.x[0] / 2]) ** 40))
