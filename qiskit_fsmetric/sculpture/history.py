@@ -26,6 +26,7 @@ class MetaSettings:
     learning_rate: float
     seed: int
     num_rows: int
+    conditioning_weight: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,8 @@ class MetaHistory:
     Attributes:
         gradient_norm: Of the loss by the network's parameters.
         degenerate: The paper's monitor: more than half of the eigenvalues are under 1e-10.
+        energy: For a family of problems, the batch's mean energy. The metric's figures are then
+            NaN if `conditioning_weight` is 0.
     """
 
     settings: MetaSettings
@@ -47,13 +50,16 @@ class MetaHistory:
     rank: np.ndarray
     gradient_norm: np.ndarray
     degenerate: np.ndarray
+    energy: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.log_kappa)
 
     def __repr__(self) -> str:
         text = f"Meta-training on the {self.settings.objective} objective, {len(self)} steps"
-        if len(self):
+        if len(self) and self.energy is not None:
+            text += f": mean energy of the last ten batches {self.energy[-10:].mean():.6g}"
+        elif len(self):
             text += f": log κ {self.log_kappa[0]:.2f} → {self.log_kappa[-1]:.2f}"
             text += f" at rank {self.rank[-1]}"
         if self.degenerate.any():
@@ -62,7 +68,8 @@ class MetaHistory:
 
     def columns(self) -> dict[str, np.ndarray]:
         """Return the arrays by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return {name: array for name, array in arrays.items() if array is not None}
 
     def to_frame(self) -> pd.DataFrame:
         """Return a table with one row for each step."""
@@ -79,4 +86,4 @@ class MetaHistory:
     def draw(self, axes: Sequence[Axes]) -> None:
         from .plots import draw_training
 
-        draw_training(SimpleNamespace(**vars(self)), self.settings.objective == "exact", axes)
+        draw_training(SimpleNamespace(**vars(self)), self.settings.objective != "block-diag", axes)

@@ -26,11 +26,15 @@ def draw_training(history: SimpleNamespace, exact: bool, axes: Sequence[Axes]) -
     steps = np.arange(1, len(history.log_kappa) + 1)
     axes[0].plot(steps, history.log_kappa, linewidth=1)
     axes[0].set(ylabel="log κ", title="Exact metric" if exact else "Block-diagonal batch average")
-    axes[1].plot(steps, history.lambda_max, linewidth=1, label="largest")
-    axes[1].plot(steps, history.lambda_min, linewidth=1, linestyle="--", label="smallest counted")
-    axes[1].set(ylabel="eigenvalue", yscale="log" if exact else "linear", title="Its spectrum")
-    axes[1].margins(y=0.2)
-    axes[1].legend(frameon=False, ncols=2, loc="upper center")
+    if history.energy is not None:
+        axes[1].plot(steps, history.energy, linewidth=1)
+        axes[1].set(ylabel="energy", title="Mean over the batch")
+    else:
+        axes[1].plot(steps, history.lambda_max, linewidth=1, label="largest")
+        axes[1].plot(steps, history.lambda_min, "--", linewidth=1, label="smallest counted")
+        axes[1].set(ylabel="eigenvalue", yscale="log" if exact else "linear", title="Its spectrum")
+        axes[1].margins(y=0.2)
+        axes[1].legend(frameon=False, ncols=2, loc="upper center")
     axes[2].plot(steps, history.gradient_norm, linewidth=1)
     axes[2].set(ylabel="gradient norm", title="Gradient by the network's parameters")
     if history.gradient_norm.any():

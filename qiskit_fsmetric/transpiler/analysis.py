@@ -18,7 +18,7 @@ from ..measures import Sampler
 from ..report import Report
 from .instrumentation import add_probes, find_target
 from .options import SETTING_NAMES, AnalysisKeywords, Settings, current_settings, settings
-from .sculpture_binding import SculptCentering
+from .sculpture_binding import SculptingLimits
 from .snapshot import Origin
 from .start import starting_row
 from .wires import on_logical_qubits
@@ -60,7 +60,7 @@ def analyze(
     with settings(**changes) as chosen:
         _check_against_circuit(chosen, circuit)
         if build.get("init_method") == "sculpture" and chosen.model is None:
-            SculptCentering.require_limits(circuit)
+            SculptingLimits()(circuit)
         try:
             pass_manager = generate_preset_pass_manager(**build)
         except (QiskitError, TypeError, ValueError) as error:

@@ -11,7 +11,7 @@ from qiskit.circuit import Parameter, QuantumCircuit
 from qiskit.converters import circuit_to_dag, dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
-from qiskit.transpiler import TransformationPass
+from qiskit.transpiler import AnalysisPass, TransformationPass
 from qiskit.transpiler.passes import RemoveBarriers, RemoveDiagonalGatesBeforeMeasure
 
 from .._compat import NeverEqual
@@ -48,6 +48,7 @@ class _BindingPass(TransformationPass, metaclass=NeverEqual):
 class SculptureBinding(_BindingPass):
     """Bind the inputs to x, and replace each weight θ by θ + λ·θ_meta(x) (Eq. 20).
 
+    With a model of a family of problems, θ = 0 is then near the optimum of the member x.
     The circuit may be logical or transpiled. Its parameters are matched to the model's by name.
 
     Args:
@@ -67,16 +68,16 @@ class SculptureBinding(_BindingPass):
     ) -> None:
         super().__init__()
         model = _as_model(model_or_path)
-        angles = model.transform(x)
-        if angles.size != len(model.inputs):
-            raise InputError(f"x must be one row of features, but has the shape {angles.shape}.")
-        offsets = model.values(x, meta_scale=meta_scale)[..., model.split.weight_columns]
+        row, split = model.values(x, meta_scale=meta_scale), model.split
+        if row.size != row.shape[-1]:
+            shape = model.transform(x).shape
+            raise InputError(f"x must be one row of features, but has the shape {shape}.")
         self._circuit = model.circuit
         self._binding = Rewrite(
             "sculpture",
-            inputs=_by_name(model.inputs, angles.flat),
-            offsets=_by_name(model.weights, offsets.flat),
-            fixed={} if task is None else _by_name(model.weights, model.split.task_values(task)),
+            inputs=_by_name(model.inputs, row.flat[split.input_columns]),
+            offsets=_by_name(model.weights, row.flat[split.weight_columns]),
+            fixed={} if task is None else _by_name(model.weights, split.task_values(task)),
         )
 
     def binding(self, circuit: QuantumCircuit) -> Rewrite:
@@ -96,14 +97,6 @@ class SculptCentering(_BindingPass):
         self._initial_point = initial_point
         self._seed = resolve_seed(seed)
 
-    @staticmethod
-    def require_limits(circuit: QuantumCircuit) -> None:
-        """Refuse a circuit that is too large to sculpt, before a report is spent on it."""
-        from ..sculpture import sculpting_metric
-
-        if circuit.num_parameters:
-            sculpting_metric(lower(circuit))
-
     def binding(self, circuit: QuantumCircuit) -> Rewrite:
         from ..sculpture import sculpt
 
@@ -113,6 +106,16 @@ class SculptCentering(_BindingPass):
         return Rewrite(
             "sculpture", offsets=_by_name(circuit.parameters, result.values), centred=True
         )
+
+
+class SculptingLimits(AnalysisPass):
+    """Refuse a circuit that is too large to sculpt, before a report is spent on it."""
+
+    def run(self, dag: DAGCircuit) -> None:
+        from ..sculpture import sculpting_metric
+
+        if (circuit := dag_to_circuit(dag, copy_operations=False)).num_parameters:
+            sculpting_metric(lower(circuit))
 
 
 def _as_model(model_or_path: Sculpture | FilePath) -> Sculpture:

@@ -1,13 +1,11 @@
 """Where qubits are between two stages. (Not between choosing a layout and applying it.)"""
 
-import inspect
-
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
-from qiskit.passmanager.base_passmanager import _run_workflow
 from qiskit.quantum_info import SparsePauliOp
 from qiskit.transpiler import TranspileLayout
 
+from .._compat import input_layout
 from .._ir import final_wires, hermitian_observable
 from ..errors import InputError, UnsupportedCircuitError
 from ..typing import ObservableLike
@@ -26,13 +24,6 @@ def wire_ends(dag: DAGCircuit, properties: PropertySet) -> tuple[tuple[int, ...]
 def logical_wires(dag: DAGCircuit, property_set: PropertySet) -> list[int]:
     """Return the wire on which each qubit of the input circuit ends."""
     return list(wire_ends(dag, property_set)[1][: property_set["num_input_qubits"]])
-
-
-def input_layout() -> TranspileLayout | None:
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code is not _run_workflow.__code__:
-        frame = frame.f_back
-    return None if frame is None else frame.f_locals["program"].layout
 
 
 def input_wires() -> tuple[int, ...] | None:
