@@ -1,5 +1,6 @@
 """Where on the device a circuit loses its signal."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,13 +12,15 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
 from matplotlib.ticker import PercentFormatter
+from scipy.spatial.distance import cdist
 
-from ..render.style import literal
+from ..render.style import COLORS, literal
 from .stage import DeviceMap, Stage
 
 _SCALE = colormaps["YlOrRd"]
 _UNUSED, _USED = "#DDDDDD", "#444444"
 _MAX_NUMBERED = 200
+_LAYOUT_STEPS = 300
 
 
 def draw_device(axes: Axes, device: DeviceMap, stage: Stage) -> None:
@@ -53,7 +56,12 @@ def draw_device(axes: Axes, device: DeviceMap, stage: Stage) -> None:
     for qubit in used if device.num_qubits <= _MAX_NUMBERED else ():
         color = "white" if losses.get((qubit,), 0.0) > 0.6 * worst else "black"
         axes.text(x[qubit], y[qubit], str(qubit), color=color, **font)
-    axes.set_title(f"Noise hotspots on {literal(device.name or 'the device')}")
+    if stage.uncalibrated:
+        middles = np.array([places[list(qubits)].mean(axis=0) for qubits in stage.uncalibrated])
+        axes.scatter(*middles.T, 90, COLORS[0], "X", label="uncalibrated", zorder=4, edgecolors="w")
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0.02))
+    subject = "Noise hotspots" if losses else "The circuit"
+    axes.set_title(f"{subject} on {literal(device.name or 'the device')}")
     axes.margins(0.04 if device.num_qubits > 30 else 0.12)
     axes.set_axis_off()
     if losses:
@@ -67,8 +75,17 @@ def qubit_places(device: DeviceMap) -> np.ndarray:
     graph = rustworkx.PyGraph()
     graph.add_nodes_from(range(device.num_qubits))
     graph.add_edges_from_no_data(list(device.couplers))
-    layout = rustworkx.kamada_kawai_layout(graph)
-    places = np.array([layout[qubit] for qubit in range(device.num_qubits)])
-    places -= places.mean(axis=0)
+    hops = rustworkx.distance_matrix(graph, null_value=math.sqrt(device.num_qubits))
+    np.fill_diagonal(hops, 0)
+    # Classical scaling gives a start with no folds, and stress majorisation evens it out.
+    centred = hops**2 - (hops**2).mean(axis=0)
+    values, vectors = np.linalg.eigh(centred.mean(axis=1, keepdims=True) - centred)
+    places = np.random.default_rng(0).normal(0, 0.01, (device.num_qubits, 2))
+    places += vectors[:, -2:] * np.sqrt(values[-2:].clip(0) / 2)
+    weights = np.divide(1, hops**3, out=np.zeros_like(hops), where=hops > 0)
+    solve = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
+    for _ in range(_LAYOUT_STEPS):
+        pulls = weights * hops / cdist(places, places).clip(1e-9)
+        places = solve @ (pulls.sum(axis=1, keepdims=True) * places - pulls @ places)
     # The longest extent is drawn level. A line is level only to rounding, which axes would blow up.
-    return (places @ np.linalg.svd(places)[2].T).round(2)
+    return (places @ np.linalg.svd(places)[2].T).round(1)

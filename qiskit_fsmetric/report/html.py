@@ -3,9 +3,10 @@
 import base64
 from html import escape
 
+from .finding import Finding
 from .stage import Transcript
+from .summary import summary
 from .table import table, title
-from .verdict import findings
 
 # Text keeps the colour of its surroundings, so that dark notebooks work too.
 _STYLE = """
@@ -14,6 +15,7 @@ _STYLE = """
 .fsmetric th, .fsmetric td { padding: .3em .7em; text-align: right; white-space: nowrap }
 .fsmetric tr > :first-child { text-align: left }
 .fsmetric tr { border-bottom: 1px solid #8884 }
+.fsmetric tr[data-pass] > :first-child { padding-left: 2em }
 .fsmetric tr.changed { background: #D55E0033 }
 .fsmetric .verdict { margin: 1.2em 0; max-width: 62em }
 .fsmetric .verdict p { display: flex; gap: .8em; margin: .35em 0; padding: .15em .7em;
@@ -44,20 +46,20 @@ img {{ max-width: 100% }}
 
 
 def report_fragment(report: Transcript) -> str:
-    """Return the table and the verdict, for a notebook or a page."""
+    """Return the verdict, the table and the further findings, for a notebook or a page."""
+    leading, others = summary(report)
     header, *rows = table(report)
     lines = [
         f'<div class="fsmetric tex2jax_ignore mathjax_ignore"><style>{_STYLE}</style>',
         f"<h3>{escape(title(report))}</h3>",
+        _findings(leading),
         f"<table><thead><tr>{_cells('th', header)}</tr></thead><tbody>",
     ]
     for stage, row in zip(report.stages.values(), rows, strict=True):
         mark = ' class="changed"' if stage.changed else ""
+        mark += ' data-pass="true"' if stage.within else ""
         lines.append(f"<tr{mark}>{_cells('td', row)}</tr>")
-    lines.append('</tbody></table><div class="verdict">')
-    for topic, level, text in findings(report):
-        lines.append(f'<p class="{level}"><b>{topic}</b><span>{escape(text)}</span></p>')
-    return "\n".join([*lines, "</div></div>"])
+    return "\n".join([*lines, "</tbody></table>", _findings(others), "</div>"])
 
 
 def report_page(report: Transcript) -> str:
@@ -65,8 +67,16 @@ def report_page(report: Transcript) -> str:
     from ..render.style import figure_bytes
     from .plot import plot_report
 
-    figure = base64.b64encode(figure_bytes(plot_report(report), "svg")).decode()
+    figure = base64.b64encode(figure_bytes(plot_report(report, verdict=False), "svg")).decode()
     return _PAGE.format(title=escape(title(report)), report=report_fragment(report), figure=figure)
+
+
+def _findings(findings: list[Finding]) -> str:
+    lines = (
+        f'<p class="{level}"><b>{topic}</b><span>{escape(text)}</span></p>'
+        for topic, level, text in findings
+    )
+    return "\n".join(['<div class="verdict">', *lines, "</div>"])
 
 
 def _cells(tag: str, texts: list[str]) -> str:

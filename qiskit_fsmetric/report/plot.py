@@ -1,48 +1,96 @@
-"""The figure of a report: measures by stage, spectrum, fidelities, and noise on the device."""
+"""The figure of a report: the verdict, what the stages changed, and where the signal goes."""
 
-import math
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..measures import MEASURES, RANK_TOLERANCE, Hotspot, Measure
 from ..render.style import COLORS, GREY, NotebookFigure, literal, series_style, style_axes
 from .device_map import draw_device
-from .stage import Transcript
+from .finding import Level
+from .stage import DeviceMap, Stage, Transcript
+from .summary import steady_text, summary
+from .table import title
 
+_WIDTH, _LINE_HEIGHT = 12.0, 0.24  # inches
+_LINE_LENGTH = 132
+_LEVEL_COLORS = {"good": COLORS[2], "note": GREY, "warning": "#A66F00", "bad": COLORS[3]}
 _HISTOGRAM_BARS = 40
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": 9}
 _ABOVE: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
 
 
-def plot_report(report: Transcript) -> Figure:
-    """Draw a panel for everything that the report holds."""
+def plot_report(report: Transcript, *, verdict: bool = True) -> Figure:
+    """Draw the verdict, what changed from stage to stage, the device, and then the geometry."""
     measured = {m.ideal_name: m for m in MEASURES.values() if _latest(report, m.name)}
-    panels: list[Callable[..., None]] = [partial(_by_stage, measure=m) for m in measured.values()]
-    details = {"conditioning": _spectrum, "expressibility": _fidelities, "depth": _size}
-    panels += [draw for name, draw in details.items() if _latest(report, name)]
-    noisy = _latest(report, "noisy_gradient_variance")
-    has_hotspots = report.device and noisy and noisy[1].hotspots
-    columns = 3 if has_hotspots else min(len(panels), 3)
-    heights = [3.2] * math.ceil(len(panels) / columns) + [4.6] * bool(has_hotspots)
-    figure = NotebookFigure((4.0 * columns, sum(heights)), dpi=100, layout="constrained")
-    parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    for index, draw in enumerate(panels):
-        if index % columns == 0:
-            row = parts[index // columns].subplots(1, len(panels[index:][:columns]), squeeze=False)
-        style_axes(row[0, index % columns])
-        draw(row[0, index % columns], report)
-    if report.device and noisy and has_hotspots:
-        chart, bars = parts[-1].subplots(1, 2, width_ratios=[3.2, 1])
-        draw_device(chart, report.device, report.stages[noisy[0]])
-        _hotspots(bars, noisy[1].hotspots)
-    figure.suptitle(literal(report.name[:100]), fontweight="bold")
+    moving = [m for m in reversed(measured.values()) if steady_text(report, m) is None]
+    details = {"conditioning": _spectrum, "expressibility": _fidelities}
+    panels: list[Callable[..., None]] = [_size, *(partial(_by_stage, measure=m) for m in moving)]
+    geometry = [draw for name, draw in details.items() if _latest(report, name)]
+
+    rows: list[tuple[float, Callable[[SubFigure], None]]] = []
+    if verdict:
+        lines = _verdict_lines(report)
+        rows.append((_LINE_HEIGHT * (len(lines) + 2.5), partial(_verdict, report, lines)))
+    rows += _panel_rows(report, panels)
+    noisy = report.final.noisy_gradient_variance
+    if report.device and (report.final.uncalibrated or (noisy and noisy.hotspots)):
+        rows.append((4.6, partial(_device, report.device, report.final)))
+    rows += _panel_rows(report, geometry)
+
+    heights = [height for height, _ in rows]
+    figure = NotebookFigure((_WIDTH, sum(heights)), dpi=100, layout="constrained")
+    parts = figure.subfigures(len(rows), 1, height_ratios=heights, squeeze=False)[:, 0]
+    for (_, draw), part in zip(rows, parts, strict=True):
+        draw(part)
     return figure
+
+
+def _verdict_lines(report: Transcript) -> list[tuple[str, Level, str]]:
+    """Each line of text, with the topic on a finding's first."""
+    return [
+        ("" if index else topic, level, line)
+        for topic, level, text in summary(report)[0]
+        for index, line in enumerate(textwrap.wrap(text, _LINE_LENGTH, max_lines=5))
+    ]
+
+
+def _verdict(report: Transcript, lines: list[tuple[str, Level, str]], part: SubFigure) -> None:
+    step = 1 / (len(lines) + 2.5)
+    part.text(0.015, 1 - 1.2 * step, literal(title(report)[-100:]), size=14, weight="bold")
+    for index, (topic, level, line) in enumerate(lines):
+        height = 1 - (index + 2.7) * step
+        part.text(0.015, height, topic, size=10.5, weight="bold", color=_LEVEL_COLORS[level])
+        part.text(0.095, height, literal(line), size=10.5)
+
+
+def _panel_rows(
+    report: Transcript, panels: Sequence[Callable[..., None]]
+) -> list[tuple[float, Callable[[SubFigure], None]]]:
+    def draw(row: Sequence[Callable[..., None]], part: SubFigure) -> None:
+        for panel, axes in zip(row, part.subplots(1, len(row), squeeze=False)[0], strict=True):
+            style_axes(axes)
+            panel(axes, report)
+
+    # The names of passes are long, and stand under the axis.
+    height = 3.9 if any(stage.within for stage in report.stages.values()) else 3.2
+    return [(height, partial(draw, panels[k : k + 2])) for k in range(0, len(panels), 2)]
+
+
+def _device(device: DeviceMap, stage: Stage, part: SubFigure) -> None:
+    noisy = stage.noisy_gradient_variance
+    if noisy and noisy.hotspots:
+        chart, bars = part.subplots(1, 2, width_ratios=[3.2, 1])
+        _hotspots(bars, noisy.hotspots)
+    else:
+        chart = part.subplots()
+    draw_device(chart, device, stage)
 
 
 def _latest(report: Transcript, measure: str) -> tuple[str, Any] | None:
@@ -75,6 +123,10 @@ def _stage_axis(axes: Axes, report: Transcript) -> None:
     names = [literal(name) for name in report.stages]
     axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
     axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(0, 1.12 * axes.get_ylim()[1]))
+    if report.first_change is not None:
+        place = list(report.stages).index(report.first_change)
+        axes.axvspan(place - 0.5, place + 0.5, color=COLORS[3], alpha=0.15, linewidth=0)
+        axes.get_xticklabels()[place].set(color=COLORS[3], fontweight="bold")
 
 
 def _size(axes: Axes, report: Transcript) -> None:
@@ -83,7 +135,7 @@ def _size(axes: Axes, report: Transcript) -> None:
         label = name.replace("_", "-", 1).replace("_", " ")
         axes.plot(counts, label=label, ms=5, **series_style(index + 2))
     axes.set(title="Size", ylabel="Count")
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.legend(**_LEGEND)
     _stage_axis(axes, report)
 

@@ -31,6 +31,7 @@ class Report(Transcript):
         stages: By name, in the order in which they ran.
         sculpting: The starting point before and after `init_method="sculpture"`.
         rewrites: The names of the passes that changed the circuit on purpose.
+        rewrite_steps: What those passes did, in their own words.
         input_states: What the state check started from: "zero" or "random".
     """
 
@@ -100,7 +101,7 @@ class Report(Transcript):
         return {"version": storage.FORMAT_VERSION, **summary, **storage.readable(fields)}
 
     def plot(self) -> Figure:
-        """Draw the measures by stage, the spectrum, the fidelities and the noise on the device."""
+        """Draw the verdict, what changed by stage, the noise on the device and the geometry."""
         from .plot import plot_report
 
         return plot_report(self)

@@ -116,6 +116,7 @@ class Transcript:
     stages: dict[str, Stage]
     sculpting: Sculpting | None
     rewrites: tuple[str, ...]
+    rewrite_steps: tuple[str, ...]
     input_states: str
 
     @property

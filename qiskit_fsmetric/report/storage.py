@@ -107,7 +107,7 @@ def restore(stored: Header, parameters: Iterable[Parameter]) -> Header:
     for record in stored["records"]:
         fields = {name: decode(value) for name, value in record["fields"].items()}
         records.append(RECORDS[record["type"]](**fields))
-    report = {"input_states": "zero"}
+    report: Header = {"input_states": "zero", "rewrite_steps": ()}
     report |= {name: decode(value) for name, value in stored["report"].items()}
     if version == 1:
         _from_version_1(records, report)

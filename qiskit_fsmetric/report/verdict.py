@@ -20,6 +20,7 @@ def findings(report: Transcript) -> list[Finding]:
     found = [
         *_uncalibrated(report),
         state_finding(report),
+        *_rewritten(report),
         *_geometry(report),
         *_expressibility(report),
         *_start(report),
@@ -87,6 +88,12 @@ def _uncalibrated(report: Transcript) -> Iterator[Finding]:
             'with layout_method="trainable".'
         )
         yield Finding("Hardware", "bad", text)
+
+
+def _rewritten(report: Transcript) -> Iterator[Finding]:
+    if report.rewrite_steps:
+        text = f"Done by {' and '.join(report.rewrites)}: {'; '.join(report.rewrite_steps)}."
+        yield Finding("Rewrites", "note", text)
 
 
 def _geometry(report: Transcript) -> Iterator[Finding]:

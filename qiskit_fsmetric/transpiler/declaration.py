@@ -23,6 +23,7 @@ class Rewrite:
         inputs: The angles that data parameters were bound to.
         fixed: The values that trainable parameters were bound to, before the offsets.
         centred: Whether the offsets include the starting point, which is then θ = 0.
+        steps: What the pass did, in words, for the verdict.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Rewrite:
     fixed: Mapping[str, float] = field(default_factory=dict)
     offsets: Mapping[str, float] = field(default_factory=dict)
     centred: bool = False
+    steps: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("keeps", self.keeps, ("state", "value"))

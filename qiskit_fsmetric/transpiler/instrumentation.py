@@ -52,7 +52,7 @@ def add_probes(
     """Do the work of `instrument`."""
 
     def watched(passes: PassManager | None, stage: str) -> PassManager:
-        return chain(PassWatcher(passes, stage) if every_pass and passes else passes)
+        return chain(PassWatcher(passes, stage, every_pass) if passes else None)
 
     start = EntryProbe("logical", settings, origin)
     if isinstance(pass_manager, StagedPassManager):

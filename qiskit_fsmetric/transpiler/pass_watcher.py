@@ -1,4 +1,4 @@
-"""A row of the report for each pass that changed the circuit."""
+"""Looks at each pass of a stage: what it declared and, on request, what it changed."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from .snapshot import Snapshot
 
 
 class PassWatcher(FlowControllerLinear):
-    """Runs the passes of one stage, and looks at the circuit after each, in loops too."""
+    """Runs the passes of one stage, in loops too. With `rows`, each change gets a report's row."""
 
-    def __init__(self, passes: PassManager, stage: str) -> None:
+    def __init__(self, passes: PassManager, stage: str, rows: bool) -> None:
         super().__init__(passes.to_flow_controller().tasks)
-        self.stage = stage
+        self.stage, self.rows = stage, rows
 
     def execute(
         self,
@@ -35,7 +35,9 @@ class PassWatcher(FlowControllerLinear):
         watch = _Watch(properties[RECORDER], self.stage, properties["layout"])
 
         def after_each(**details: object) -> None:
-            watch.look(details["task"], details["passmanager_ir"], properties)
+            properties[RECORDER].follow(self.stage, properties[REWRITE])
+            if self.rows:
+                watch.look(details["task"], details["passmanager_ir"], properties)
             if callback:
                 callback(**details)
 
@@ -61,7 +63,7 @@ class _Watch:
             snapshot = replace(bare, starts=last.starts + added, wires=last.wires + added)
         self._layout = properties["layout"]
         if not snapshot.repeats(last):
-            self._recorder.record_pass(finished.name(), self._stage, snapshot, properties[REWRITE])
+            self._recorder.record_pass(finished.name(), self._stage, snapshot)
 
     def _applied(self, finished: BasePass, dag: DAGCircuit, properties: PropertySet) -> bool:
         """Whether the DAG's qubits have just become the device's. Qiskit does not record that."""

@@ -45,6 +45,8 @@ class EntryProbe(Probe):
         recorder = self.property_set[RECORDER]
         if recorder is None or self.stage not in recorder.stages:
             super().run(dag)
+        else:
+            recorder.follow(self.stage, self.property_set[REWRITE])
 
 
 class SchedulingProbe(AnalysisPass):

@@ -78,11 +78,11 @@ class Recorder:
         self._latest_stage: Stage | None = None
         self._check: StateCheck | None = None
         self._figures: dict[Program, _Figures] = {}
+        self._problems: dict[str, Skip] = {}
         self._encoder = Encoder()
 
     def record(self, name: str, snapshot: Snapshot, rewrite: Rewrite | None) -> None:
         """Add a stage, or replace it if it was recorded before."""
-        problems: dict[str, Skip] = {}
         if not self.stages:
             with suppress(InputError):  # The measures then give the reason.
                 if name != "logical":
@@ -90,25 +90,28 @@ class Recorder:
                     named = with_named_parameters(snapshot.circuit, self._settings)
                     self._parameters = tuple(named)
                 self._settings = self._settings.spelt_out(self._parameters)
-        if rewrite is not None and rewrite is not self._rewrite:
-            with skipping(problems, "sculpting"):
-                self._follow(name, rewrite)
+        self.follow(name, rewrite)
         if self._latest_stage and snapshot.repeats(self.latest):
             stage = replace(self._latest_stage, name=name)
         else:
-            stage = self._measure(name, snapshot, problems)
+            stage = self._measure(name, snapshot, self._problems)
+            self._problems = {}
         self.latest, self._latest_stage = snapshot, stage
         if name in LAST_STAGES:
             stage = replace(stage, skipped=self._noise_out_of_reach(snapshot) | stage.skipped)
         self.stages[name] = stage
 
-    def record_pass(
-        self, name: str, stage: str, snapshot: Snapshot, rewrite: Rewrite | None
-    ) -> None:
+    def follow(self, stage: str, rewrite: Rewrite | None) -> None:
+        """Take note of what a pass declared, before the next one overwrites it."""
+        if rewrite is not None and rewrite is not self._rewrite:
+            with skipping(self._problems, "sculpting"):
+                self._follow(stage, rewrite)
+
+    def record_pass(self, name: str, stage: str, snapshot: Snapshot) -> None:
         """Add the row of a pass within `stage`, numbered if that pass has one already."""
         names = chain([name], (f"{name} #{run}" for run in count(2)))
         name = next(each for each in names if each not in self.stages)
-        self.record(name, snapshot, rewrite)
+        self.record(name, snapshot, None)
         self.stages[name] = replace(self.stages[name], within=stage)
 
     def stored_report(self) -> Header:
@@ -121,6 +124,7 @@ class Recorder:
                 "device": self._device,
                 "stages": self.stages,
                 "sculpting": self._sculpting,
+                "rewrite_steps": [step for rewrite in self._rewrites for step in rewrite.steps],
                 "input_states": self._settings.input_states,
                 "rewrites": [rewrite.name for rewrite in self._rewrites],
             }
@@ -237,12 +241,15 @@ class Recorder:
         self._reference = replace(unbound, circuit=rewrite.apply(unbound.circuit))
         self._latest_stage, self._check, self._figures = None, None, {}
         self._rewrites.append(rewrite)
-
+        if not self._parameters:
+            return
         trainable = [
             self._parameters[i] for i in parameter_columns(self._parameters, self._settings.wrt)
         ]
         weights = [p for p in trainable if p.name not in rewrite.inputs]
-        self._settings = replace(self._settings, wrt=weights)
+        # Where all are bound, the start is still measured by them.
+        free = [p for p in weights if p.name not in rewrite.fixed] or weights
+        self._settings = replace(self._settings, wrt=free)
         if not (rewrite.offsets or rewrite.centred):
             return
         self._sculpting = Sculpting(stage, None, None)

@@ -37,7 +37,7 @@ def test_the_report_figure_shows_the_reports_numbers():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("measures", "panels"), [({}, 6), ({"measures": ()}, 1)])
+@pytest.mark.parametrize(("measures", "panels"), [({}, 3), ({"measures": ()}, 1)])
 def test_a_report_with_nothing_to_show_is_drawn_without_warnings(measures, panels):
     circuit = QuantumCircuit(1)
     circuit.rz(Parameter("a"), 0)

@@ -68,7 +68,7 @@ def test_reports_offer_the_entangling_capability():
     report = fsm.analyze(ring, measures="entangling_capability", seed=0)
     assert report.final.entangling_capability == fsm.entangling_capability(ring, seed=0)
     assert "entanglement" in str(report)
-    assert report.plot().axes[0].get_title() == "Entangling capability"
+    assert "The same at every stage: entanglement" in report._repr_html_()
 
 
 @pytest.mark.parametrize("tag", RECORDS)
@@ -79,3 +79,18 @@ def test_every_field_of_a_record_is_stored(tag):
 
 def test_the_keywords_that_editors_see_are_the_settings():
     assert tuple(SettingKeywords.__annotations__) == SETTING_NAMES
+
+
+def test_two_declarations_in_one_stage_are_both_followed():
+    circuit = QuantumCircuit(2)
+    for qubit, angle in ((0, A), (1, B), (0, C := Parameter("c"))):
+        circuit.ry(angle, qubit)
+    first = fsm.Rewrite("pinning", fixed={"c": 0.4}, steps=("fixed c",))
+    second = fsm.Rewrite("tidying", steps=("found nothing",))
+    passes = [Edit(first.apply, first), Edit(QuantumCircuit.copy, second)]
+    manager = fsm.instrument(PassManager(passes), measures="conditioning", seed=0)
+    report = fsm.Report.from_circuit(manager.run(circuit), parameters=[C])
+    report.assert_unchanged()
+    assert "Done by pinning and tidying: fixed c; found nothing." in report.verdict
+    assert report.first.conditioning.redundant
+    assert not report.final.conditioning.redundant
