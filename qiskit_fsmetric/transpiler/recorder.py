@@ -200,8 +200,9 @@ class Recorder:
         )
 
     def _isa_fault(self, snapshot: Snapshot) -> str | None:
-        target = self._target
-        return None if target is None else isa_fault(snapshot.circuit, target, angles=False)
+        circuit, target = snapshot.circuit, self._target
+        fault = None if target is None else isa_fault(circuit, target, angles=False)
+        return fault or (self._noise.fault(circuit) if self._noise else None)
 
     def _runs_on_device(self, snapshot: Snapshot) -> bool:
         noisy = self._noise is not None and self._noise.is_noisy

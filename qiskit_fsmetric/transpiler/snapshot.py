@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from qiskit.circuit import Clbit, QuantumCircuit
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
-from qiskit.transpiler import Target
+from qiskit.providers import BackendV2
+from qiskit.transpiler import Target, generate_preset_pass_manager
 
 from .._ir import is_measurement, leaves, without_boxes
-from .._noise import NoiseSource
+from .._noise import NoiseSource, noise_source
 from .wires import wire_ends
+
+
+def preset_backend() -> BackendV2 | None:
+    """The backend that Qiskit is building a preset pass manager for. Plugins get its Target."""
+    frame, code = inspect.currentframe(), inspect.unwrap(generate_preset_pass_manager).__code__
+    while frame is not None and frame.f_code is not code:
+        frame = frame.f_back
+    return None if frame is None else frame.f_locals["backend"]
+
+
+def _simulator_noise() -> NoiseSource | None:
+    backend = preset_backend()
+    has_model = backend is not None and getattr(backend.options, "noise_model", None) is not None
+    return noise_source(backend) if has_model else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +42,7 @@ class Origin:
 
     target: Target | None
     device_name: str | None = None
-    noise: NoiseSource | None = None
+    noise: NoiseSource | None = field(default_factory=_simulator_noise)
 
 
 @dataclass(frozen=True, eq=False)

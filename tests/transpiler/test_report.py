@@ -182,7 +182,7 @@ def test_uncalibrated_coupler_is_the_first_line():
     for pair in ((0, 1), (1, 0)):
         target.update_instruction_properties("cx", pair, InstructionProperties(3e-7, error=1.0))
     circuit = fsm.ansatz.hea_ring(2, 1)
-    report = fsm.analyze(circuit, target, initial_layout=[0, 1], seed=0, pairs=100)
+    report = fsm.analyze(circuit, target, initial_layout=[0, 1], observable="IZ", seed=0, pairs=100)
     lines = report.verdict.splitlines()
     assert "uncalibrated coupler 0-1" in lines[0]
     assert lines[-1].startswith("No gradient of Z0 survives")
@@ -222,7 +222,7 @@ def test_noise_is_not_blamed_for_a_variance_that_is_zero_without_it(measure):
     fixed = {tuple(RING.parameters): 0.3}
     verdict = fsm.analyze(RING, MANILA, measures=measure, distribution=fixed, seed=0).verdict
     assert "the same at every sample" in verdict
-    assert "survives" not in verdict
+    assert "No gradient" not in verdict
     assert "survives" in fsm.analyze(RING, MANILA, measures="noisy_gradient_variance").verdict
     assert "no parameter is live" in (
         fsm.analyze(RING, MANILA, measures=measure, observable="IIII", seed=0).verdict

@@ -3,12 +3,15 @@
 import dataclasses
 import logging
 
+import dill
 import numpy as np
 import pytest
 from qiskit import transpile
 from qiskit.circuit.library import real_amplitudes
 from qiskit.quantum_info import SparsePauliOp
-from qiskit.transpiler import InstructionProperties, PassManager
+from qiskit.transpiler import InstructionProperties, PassManager, generate_preset_pass_manager
+from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qiskit_fsmetric as fsm
@@ -109,3 +112,27 @@ def test_a_stationary_start_is_judged_against_the_observables_scale(scale, width
         report = fsm.analyze(circuit, observable=observable, initial_point=point, measures=())
         assert report.final.start.gradient_norm == pytest.approx(scale * abs(np.sin(float(angle))))
         assert ("cannot leave this point" in report.verdict) is stationary
+
+
+def test_a_simulators_own_noise_model_is_used_and_no_backend_is_pickled():
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(depolarizing_error(0.2, 2), "cx")
+    device = FakeManilaV2()
+    simulator = AerSimulator.from_backend(device, noise_model=model)
+    simulator.token = "a secret"
+    ring = fsm.ansatz.hea_ring(2, 2)
+    options = {"measures": "noisy_gradient_variance", "seed": 0}
+    with fsm.settings(noise=simulator, **options):
+        manager = generate_preset_pass_manager(2, device, seed_transpiler=0, **fsm.ALL_STAGES)
+    assert b"a secret" not in dill.dumps(manager)
+    with fsm.settings(**options):
+        by_plugins = transpile(ring, simulator, seed_transpiler=0, **fsm.ALL_STAGES)
+    for report in (
+        fsm.analyze(ring, simulator, **options),
+        fsm.analyze(ring, device, noise=model, **options),
+        fsm.Report.from_circuit(manager.run(ring)),
+        fsm.Report.from_circuit(by_plugins),
+    ):
+        expected = fsm.gradient_variance(report.circuit, noise=model, seed=0).retained
+        assert expected < 0.5
+        assert report.final.noisy_gradient_variance.retained == pytest.approx(expected, rel=0.05)
