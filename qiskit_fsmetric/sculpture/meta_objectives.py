@@ -185,6 +185,7 @@ class EnergyObjective(MetaObjective):
             self.work += metric.work * settings.batch_size
             rows = self._rows(central, np.zeros(len(split.weights)))
             self.geometry = Geometry.of(metric, rows, settings.seed)
+        network.widen(self.rng)
         self._search(central)
 
     def differentiate(self, done: float) -> tuple[np.ndarray, int]:

@@ -51,7 +51,7 @@ def test_the_features_can_be_inputs_too_at_any_width_and_in_any_units():
         return SparsePauliOp.from_sparse_list(terms, 40)
 
     model = fsm.Sculpture(circuit, [x], scaling=None, seed=0)
-    model.fit(FIELDS, observable=tilted, conditioning_weight=0, steps=400, meta_scale=0.5)
+    model.fit(FIELDS, observable=tilted, conditioning_weight=0, steps=200, meta_scale=0.5)
     np.testing.assert_allclose(
         np.cos(model.values(FIELDS).sum(1) - np.arctan(FIELDS[:, 0])), 1, atol=2e-3
     )
