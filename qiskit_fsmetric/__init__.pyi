@@ -1,4 +1,6 @@
 from . import ansatz as ansatz, typing as typing
+from ._io.circuit_files import read_circuit as read_circuit
+from ._io.observable_files import read_observable as read_observable
 from ._io.tables import Table as Table, read_table as read_table
 from .cost import Cost as Cost
 from .errors import (
@@ -31,7 +33,11 @@ from .measures import (
     gradient_variance as gradient_variance,
     metric_tensor as metric_tensor,
 )
-from .ml import CircuitLayer as CircuitLayer, HybridClassifier as HybridClassifier
+from .ml import (
+    CircuitLayer as CircuitLayer,
+    HybridClassifier as HybridClassifier,
+    HybridRegressor as HybridRegressor,
+)
 from .optimize import minimize as minimize
 from .report import (
     DeviceMap as DeviceMap,

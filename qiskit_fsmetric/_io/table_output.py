@@ -1,13 +1,15 @@
 """Writing result tables so that a spreadsheet shows names and never evaluates them."""
 
 import csv
+import re
 
 import pandas as pd
 
 from ..typing import FilePath
 from .files import write_atomically
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A spreadsheet runs neither a bare sign, such as the label +, nor a signed number.
+_FORMULA = re.compile(r"\s*(?![-+]\d+(\.\d+)?\Z)[-+=@].*?\w", re.DOTALL)
 
 
 def write_table(path: FilePath, table: pd.DataFrame) -> None:
@@ -27,5 +29,5 @@ def _guard_column(column: pd.Series) -> pd.Series:
 
 
 def _guard(cell: object) -> object:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell)
     return f"'{cell}" if is_formula else cell

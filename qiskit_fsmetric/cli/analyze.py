@@ -13,6 +13,7 @@ from .options import (
     CircuitArgument,
     InputsOption,
     ObservableOption,
+    PickOption,
     QubitsOption,
     RepsOption,
     SeedOption,
@@ -24,6 +25,7 @@ from .outputs import check_outputs
 def analyze(
     source: CircuitArgument,
     backend: BackendOption = None,
+    pick: PickOption = None,
     qubits: QubitsOption = None,
     reps: RepsOption = None,
     optimization_level: Annotated[
@@ -62,7 +64,9 @@ def analyze(
     ] = None,
 ) -> None:
     """Measure a circuit after every transpiler stage."""
-    check_outputs([Path(source)], html, output, figure=plot)
+    check_outputs(
+        [Path(source), Path(observable) if observable else None], html, output, figure=plot
+    )
 
     from .._ir import layout_wires
     from ..errors import StateChangedError
@@ -70,7 +74,7 @@ def analyze(
     from .circuits import find_parameters, read_circuit, write_circuit
     from .observables import read_observable
 
-    circuit = read_circuit(source, qubits, reps)
+    circuit = read_circuit(source, qubits, reps, pick)
     options: dict[str, Any] = {
         "optimization_level": optimization_level,
         "layout_method": layout_method,
@@ -85,9 +89,8 @@ def analyze(
         width = len(layout_wires(circuit))
         options["observable"] = read_observable(observable, width).apply_layout(circuit.layout)
     if inputs:
-        held = set(find_parameters(circuit, inputs))
-        options["wrt"] = [parameter for parameter in circuit.parameters if parameter not in held]
-        if not options["wrt"]:
+        options["inputs"] = find_parameters(circuit, inputs)
+        if len(options["inputs"]) == circuit.num_parameters:
             raise InputError("--inputs names every parameter, which leaves none to train.")
     if backend is not None:
         from .backends import read_backend

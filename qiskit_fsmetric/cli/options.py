@@ -14,6 +14,14 @@ CircuitArgument = Annotated[
         help="A QPY or OpenQASM file, or a family such as hea_ring with --qubits and --reps.",
     ),
 ]
+PickOption = Annotated[
+    str | None,
+    typer.Option(
+        "--pick",
+        metavar="NAME",
+        help="One circuit of a QPY file: its name or position.",
+    ),
+]
 QubitsOption = Annotated[int | None, typer.Option("--qubits", help="Width of a family.")]
 RepsOption = Annotated[int | None, typer.Option("--reps", help="Repetitions of a family.")]
 BackendOption = Annotated[
@@ -29,7 +37,7 @@ ObservableOption = Annotated[
     typer.Option(
         "--observable",
         metavar="SUM",
-        help='Paulis on logical qubits, as "Z0 Z1 - 0.5 X2" or "IZZ". Default: Z0.',
+        help='A file, or Paulis on logical qubits as "Z0 Z1 - 0.5 X2" or "IZZ". Default: Z0.',
     ),
 ]
 InputsOption = Annotated[
@@ -46,12 +54,6 @@ SeedOption = Annotated[int | None, typer.Option("--seed", help="Seed of every ra
 def given(**options: Any) -> dict[str, Any]:
     """Keep the options that the user set, so that the library's defaults hold for the others."""
     return {name: value for name, value in options.items() if value is not None}
-
-
-DecimalOption = Annotated[
-    str | None,
-    typer.Option("--decimal", metavar="MARK", help='"." or ",", where the table leaves it open.'),
-]
 
 
 def number_list(option: str, text: str) -> list[float]:

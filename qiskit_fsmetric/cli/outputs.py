@@ -1,5 +1,6 @@
 """Checking the files that a command is to write, before its work starts."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,8 @@ def check_outputs(
     for path in filter(None, (*outputs, figure)):
         check_writable(path)
         for other, role in taken.items():
-            same_file = path.exists() and other.exists() and path.samefile(other)
+            # Path.exists would raise for an observable that is too long to be a name.
+            same_file = os.path.exists(other) and path.exists() and path.samefile(other)  # noqa: PTH110
             if same_file or path.resolve() == other.resolve():
                 raise InputError(f"The output {path} would replace {role} {other}.")
         taken[path] = "the other output"

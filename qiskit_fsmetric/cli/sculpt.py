@@ -13,8 +13,8 @@ from .._io.files import write_atomically
 from ..errors import InputError
 from .options import (
     CircuitArgument,
-    DecimalOption,
     InputsOption,
+    PickOption,
     QubitsOption,
     RepsOption,
     SeedOption,
@@ -22,6 +22,16 @@ from .options import (
     number_list,
 )
 from .outputs import check_outputs
+from .tables import (
+    DecimalOption,
+    DropOption,
+    FeaturesOption,
+    HeaderOption,
+    MissingOption,
+    SheetOption,
+    column_names,
+    read_noted,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +47,7 @@ MOST_HELD_OUT_ROWS = 200
 def sculpt(
     circuit: CircuitArgument,
     table: Annotated[
-        Path | None, typer.Argument(help="A CSV or TSV file with a column for each input.")
+        Path | None, typer.Argument(help="A CSV file or a workbook with a column for each input.")
     ] = None,
     out: Annotated[
         Path | None,
@@ -45,6 +55,7 @@ def sculpt(
             metavar="FILE", help="For the values (JSON) or, with a table, the checkpoint."
         ),
     ] = None,
+    pick: PickOption = None,
     qubits: QubitsOption = None,
     reps: RepsOption = None,
     steps: Annotated[int | None, typer.Option(help="Steps of the optimisation.")] = None,
@@ -54,7 +65,12 @@ def sculpt(
     ] = None,
     inputs: InputsOption = None,
     target: Annotated[str | None, typer.Option(help="A column of labels, to leave out.")] = None,
+    features: FeaturesOption = None,
+    drop: DropOption = None,
+    missing: MissingOption = None,
+    header: HeaderOption = None,
     decimal: DecimalOption = None,
+    sheet: SheetOption = None,
     objective: Annotated[
         str | None, typer.Option(help="With a table: exact (default), or the paper's block-diag.")
     ] = None,
@@ -69,8 +85,16 @@ def sculpt(
 ) -> None:
     """Find well-conditioned parameters, or learn them as a function of a table's rows."""
     fit = given(objective=objective, meta_scale=meta_scale)
+    reading = given(
+        features=column_names(features),
+        drop=column_names(drop),
+        missing=missing,
+        header=header,
+        decimal=decimal,
+        sheet=sheet,
+    )
     if table is None:
-        if misplaced := fit | given(inputs=inputs, target=target, decimal=decimal, plot=plot):
+        if misplaced := fit | reading | given(inputs=inputs, target=target, plot=plot):
             raise InputError(f"--{next(iter(misplaced)).replace('_', '-')} needs a table of data.")
     elif initial_point is not None:
         raise InputError("--initial-point is for a circuit without a table.")
@@ -80,12 +104,10 @@ def sculpt(
 
     from .circuits import find_parameters, read_circuit
 
-    ansatz = read_circuit(circuit, qubits, reps)
+    ansatz = read_circuit(circuit, qubits, reps, pick)
     if table is None or out is None:
         _sculpt_alone(ansatz, initial_point, out, given(steps=steps, seed=seed))
         return
-
-    from .._io.tables import read_table
 
     try:
         columns = find_parameters(ansatz, inputs or ["x"])
@@ -93,13 +115,19 @@ def sculpt(
         raise InputError(
             f"Name the parameters that take the data with --inputs. {error}"
         ) from error
-    features = read_table(table, target, decimal=decimal).features
-    if features.shape[1] != len(columns):
+    rows = read_noted(table, target, **reading).features
+    if len(text := rows.select_dtypes("category").columns):
         raise InputError(
-            f"{table} has {features.shape[1]} feature columns, but the circuit has {len(columns)} "
+            f"{table}: the column {text[0]!r} holds text, and the circuit's inputs take numbers. "
+            "Leave it out with --drop or, if it holds labels, with --target."
+        )
+    if rows.shape[1] != len(columns):
+        raise InputError(
+            f"{table} has {rows.shape[1]} feature columns, but the circuit has {len(columns)} "
             "inputs. A column of labels is left out with --target."
         )
-    _fit_meta_model(ansatz, columns, features, fit | given(steps=steps), seed, out, plot)
+    rows = rows.fillna(rows.median())
+    _fit_meta_model(ansatz, columns, rows, fit | given(steps=steps), seed, out, plot)
 
 
 def _sculpt_alone(

@@ -100,8 +100,8 @@ def _numbers(name: str, text: str) -> list[int]:
 
 def _read_families(text: str) -> dict[str, Any]:
     """Name each circuit of a file after the file, and by its position if there are several."""
+    from .._io.circuit_files import read_circuits
     from ..ansatz.registry import family_names
-    from .circuits import read_circuit_file
 
     sources: dict[str, Any] = {}
     for item in dict.fromkeys(_items("families", text)):
@@ -109,9 +109,7 @@ def _read_families(text: str) -> dict[str, Any]:
         if item in family_names() or not (path.suffix or path.exists()):
             sources[item] = item
             continue
-        circuits = read_circuit_file(path)
-        if not circuits:
-            raise InputError(f"{item} holds no circuit.")
+        circuits = read_circuits(path)
         for index, circuit in enumerate(circuits):
             sources[f"{item}[{index}]" if len(circuits) > 1 else item] = circuit
     return sources

@@ -1,9 +1,10 @@
-"""The classifier's options, checked, and the frozen parts that are built from them."""
+"""A model's options, checked, and the frozen parts that are built from them."""
 
 from __future__ import annotations
 
 import copy
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,19 +15,18 @@ from qiskit.quantum_info import SparsePauliOp
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
-from .. import ansatz
 from .._io.container import Arrays, Header, nest, unnest
 from .._ir import SplitCircuit, layout_wires
 from .._util.checks import check_choice, check_count, check_number
 from .._util.seeds import Stream
+from ..ansatz import Ansatz
 from ..cost import Cost
 from ..errors import InputError
 from ..execution import Run
 from ..sculpture import OBJECTIVES, FeatureScaling, Sculpture
 from ..typing import FeatureScale, GradientRule
 from .layer import CircuitLayer
-
-MOST_QUBITS = 8
+from .losses import Loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +41,13 @@ class Design:
     scaling: FeatureScale | None
     task_start: str
     gradient: GradientRule
+    loss: Loss
 
     @classmethod
-    def of(cls, options: BaseEstimator) -> Design:
-        """Read a classifier that has seen the columns of its data."""
+    def of(
+        cls, options: BaseEstimator, num_features: int, default: Callable[[int], Ansatz], loss: Loss
+    ) -> Design:
+        """Read a model that has seen its data, which has so many features once it is encoded."""
         schedule = Schedule(
             check_count("epochs", options.epochs),
             check_count("batch_size", options.batch_size),
@@ -57,14 +60,15 @@ class Design:
         if meta_scale < 0:
             raise InputError(f"meta_scale must be 0 or more, not {meta_scale}.")
         return cls(
-            _split(options),
+            _split(options, num_features, default),
             schedule,
             options.meta,
             meta_scale,
             _meta_options(options, meta_scale),
-            FeatureScaling(options.scaling, options.n_features_in_).kind,
+            FeatureScaling(options.scaling, num_features).kind,
             check_choice("task_start", options.task_start, ("small", "uniform")),
             options.gradient,
+            loss,
         )
 
     def identity(self) -> Header:
@@ -96,17 +100,23 @@ class Design:
         return model
 
 
+def z_observables(split: SplitCircuit) -> list[SparsePauliOp]:
+    width = len(layout_wires(split.circuit))
+    return [SparsePauliOp.from_sparse_list([("Z", [q], 1)], width) for q in range(width)]
+
+
 def z_layer(split: SplitCircuit, **options: Any) -> CircuitLayer:
     """Return the layer that reads Z on each logical qubit."""
-    width = len(layout_wires(split.circuit))
-    observables = [SparsePauliOp.from_sparse_list([("Z", [q], 1)], width) for q in range(width)]
+    observables = z_observables(split)
     return CircuitLayer(
         split.circuit, split.inputs, observables, observable_layout="logical", **options
     )
 
 
-def _split(options: BaseEstimator) -> SplitCircuit:
-    given, meta, num_features = options.ansatz, options.meta, options.n_features_in_
+def _split(
+    options: BaseEstimator, num_features: int, default: Callable[[int], Ansatz]
+) -> SplitCircuit:
+    given, meta = options.ansatz, options.meta
     if meta is not None:
         if not isinstance(meta, Sculpture) or meta.history is None:
             raise InputError(f"meta must be a fitted Sculpture, not {meta!r}.")
@@ -119,8 +129,7 @@ def _split(options: BaseEstimator) -> SplitCircuit:
             raise InputError(f"meta takes the columns {meta.feature_names}, but X has {names}.")
         return meta.split
     if given is None:
-        count = min(num_features, MOST_QUBITS)
-        given = ansatz.sculpture(max(count, 2), num_inputs=count)
+        given = default(num_features)
     if not (isinstance(given, tuple | list) and given[1:] and isinstance(given[0], QuantumCircuit)):
         raise InputError(
             "ansatz must be a pair (circuit, inputs), inputs being its data Parameters."
@@ -171,7 +180,7 @@ class Projection:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Rows as the circuit takes them: input angles, λ·θ_meta(x), and class indices if known."""
+    """Rows as the circuit takes them: input angles, λ·θ_meta(x), and targets if known."""
 
     angles: torch.Tensor
     offsets: torch.Tensor

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy, linear
+from torch.nn.functional import linear
 
 from .._io.container import Arrays, Header, nest, unnest
 from .._util.progress import progress
@@ -14,18 +14,19 @@ from .._util.threads import short_steps
 from ..sculpture import log_kappa_monitor
 from .design import Design, Encoded, Encoder, Projection, Schedule
 from .layer import CircuitLayer
+from .losses import Loss
 
 
 class HybridNetwork(torch.nn.Module):
     """The circuit's expectation values, followed by a linear readout."""
 
-    def __init__(self, layer: CircuitLayer, num_classes: int) -> None:
+    def __init__(self, layer: CircuitLayer, outputs: int) -> None:
         super().__init__()
         self.layer = layer
-        shape = (num_classes, len(layer.observables))
+        shape = (outputs, len(layer.observables))
         weight = Stream.READOUT_WEIGHTS.generator(layer.run.seed).normal(0, shape[1] ** -0.5, shape)
         self.readout = torch.nn.Parameter(torch.from_numpy(weight))
-        self.bias = torch.nn.Parameter(torch.zeros(num_classes, dtype=torch.float64))
+        self.bias = torch.nn.Parameter(torch.zeros(outputs, dtype=torch.float64))
 
     def forward(self, rows: Encoded) -> torch.Tensor:
         values = self.layer.expectations(rows.angles, self.layer.weight + rows.offsets)
@@ -39,14 +40,15 @@ class HybridNetwork(torch.nn.Module):
 
 
 class Trainer:
-    """AdamW on the cross-entropy, with the gradient of the circuit's weights clipped.
+    """AdamW on the loss, with the gradient of the circuit's weights clipped.
 
     Attributes:
         history: One record for each finished epoch.
     """
 
-    def __init__(self, network: HybridNetwork, schedule: Schedule) -> None:
+    def __init__(self, network: HybridNetwork, schedule: Schedule, loss: Loss) -> None:
         self.network = network
+        self.loss = loss
         self.schedule = schedule
         readout = [network.readout, network.bias]
         groups = [
@@ -68,7 +70,7 @@ class Trainer:
         """Run the steps that are left. `log_kappa` measures the conditioning at given θ_task."""
         size, per_epoch = self.schedule.batch_size, self.schedule.steps_per_epoch(len(rows))
         total = per_epoch * self.schedule.epochs
-        with short_steps(), progress("Training the classifier", total - self.step) as advance:
+        with short_steps(), progress("Training", total - self.step) as advance:
             for epoch in range(self.step // per_epoch, self.schedule.epochs):
                 rng = Stream.EPOCH_ORDER.generator(self.network.layer.run.seed, epoch)
                 for batch in torch.from_numpy(rng.permutation(len(rows))).split(size)[
@@ -102,29 +104,27 @@ class Trainer:
     @torch.enable_grad()
     def _take_step(self, batch: Encoded) -> None:
         self.optimizer.zero_grad()
-        loss, accuracy = _scores(self.network(batch), batch.targets)
+        outputs = self.network(batch)
+        loss = self.loss(outputs, batch.targets)
+        score = self.loss.score(outputs.detach(), batch.targets, whole=False)
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(self.network.layer.weight, self.schedule.clip)
         self.optimizer.step()
-        self._sums += len(batch) * np.array([loss.item(), accuracy, norm.item()])
+        self._sums += len(batch) * np.array([loss.item(), score, norm.item()])
 
     @torch.no_grad()
     def _end_epoch(
         self, count: int, evaluation: Encoded | None, log_kappa: Callable[[np.ndarray], float]
     ) -> None:
-        loss, accuracy, norm = (self._sums / count).tolist()
-        record = {"loss": loss, "accuracy": accuracy, "gradient_norm": norm}
+        loss, score, norm = (self._sums / count).tolist()
+        record = {"loss": loss, self.loss.score_name: score, "gradient_norm": norm}
         record["log_kappa"] = log_kappa(self.network.layer.weight.detach().numpy())
         if evaluation is not None:
-            held_out_loss, accuracy = _scores(self.network(evaluation), evaluation.targets)
-            record |= {"eval_loss": held_out_loss.item(), "eval_accuracy": accuracy}
+            pair = self.network(evaluation), evaluation.targets
+            record["eval_loss"] = self.loss(*pair).item()
+            record[f"eval_{self.loss.score_name}"] = self.loss.score(*pair, whole=True)
         self.history.append(record)
         self._sums = np.zeros(3)
-
-
-def _scores(logits: torch.Tensor, targets: torch.Tensor) -> tuple[torch.Tensor, float]:
-    hits = logits.argmax(dim=1) == targets
-    return cross_entropy(logits, targets), hits.double().mean().item()
 
 
 MONITORED_ROWS = 7
@@ -144,12 +144,12 @@ class Fitted:
 
 
 def fit_network(design: Design, layer: CircuitLayer, rows: Rows, evaluation: Rows | None) -> Fitted:
-    """Fit the meta-model and then the classifier to (features, class indices), or resume."""
+    """Fit the meta-model and then the weights to (features, targets), or resume."""
     run, schedule, (features, targets) = layer.run, design.schedule, rows
     projection = Projection.fit(features, len(design.split.inputs))
     run.plan(schedule.cost(layer, len(features), len(evaluation[0]) if evaluation else 0))
-    network = HybridNetwork(layer, int(targets.max()) + 1)
-    trainer = Trainer(network, schedule)
+    network = HybridNetwork(layer, design.loss.outputs)
+    trainer = Trainer(network, schedule, design.loss)
     if saved := run.restore(up_to=schedule.epochs * schedule.steps_per_epoch(len(features))):
         step, header, arrays = saved
         encoder = Encoder.from_parts(header["encoder"], unnest("encoder", arrays))

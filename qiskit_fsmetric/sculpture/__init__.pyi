@@ -1,6 +1,7 @@
 from .differentiable_metric import DifferentiableMetric as DifferentiableMetric
 from .evaluation import log_kappa_monitor as log_kappa_monitor
 from .history import MetaHistory as MetaHistory, MetaSettings as MetaSettings
+from .input_periods import HALF_TURN as HALF_TURN, input_range as input_range
 from .meta_objectives import OBJECTIVES as OBJECTIVES
 from .model import Sculpture as Sculpture
 from .results import (

@@ -13,7 +13,7 @@ from .._ir import SplitCircuit
 from .._util.checks import check_array, check_choice
 from ..errors import InputError
 from ..typing import FeatureScale
-from .input_range import HALF_TURN, input_range
+from .input_periods import HALF_TURN, input_range
 
 LARGEST_FEATURE = 1e150
 
@@ -41,13 +41,12 @@ class FeatureScaling(torch.nn.Module):
         self.register_load_state_dict_pre_hook(_add_bounds)
         self.register_state_dict_post_hook(_omit_usual_bounds)
 
-    def fit(self, features: np.ndarray, split: SplitCircuit | None = None) -> FeatureScaling:
+    def fit(self, features: np.ndarray, split: SplitCircuit) -> FeatureScaling:
         """Learn the constants. A feature that never varies always gets one angle."""
         if self.kind is None:
             return self
         if self.kind == "minmax":
-            if split is not None:
-                self.bounds = torch.from_numpy(input_range(split))
+            self.bounds = torch.from_numpy(input_range(split))
             low, high = self.bounds.numpy()
             origin, unit = features.min(axis=0), np.ptp(features, axis=0) / (high - low)
         else:

@@ -7,21 +7,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..render.style import GREY, SEQUENTIAL, new_figure, series_style
-from .sweep_result import LOGISTIC, MAJORITY, NO_META, SCULPTURE, UNTRAINED, Sweep
-
-FIGURES = {
-    "loss": "training loss",
-    "gradient_norm": "gradient norm of θ_task",
-    "test_accuracy": "test accuracy",
-    "log_kappa": "exact log κ",
-}
+from .sweep_result import NO_META, SCULPTURE, TASKS, UNTRAINED, Sweep, Task
 
 
 def plot_sweep(sweep: Sweep) -> Figure:
     """Above, the last epoch against λ, with standard errors over the splits; below, every epoch."""
-    figure, axes = new_figure(2, len(FIGURES), panel=(3.9, 3.2))
-    for (above, below), (column, label) in zip(axes.T, FIGURES.items(), strict=True):
-        _draw_last_epoch(above, sweep.results, column)
+    task = TASKS[sweep.settings["task"]]
+    labels = {
+        "loss": "training loss",
+        "gradient_norm": "gradient norm of θ_task",
+        task.score: task.score_label,
+        "log_kappa": "exact log κ",
+    }
+    figure, axes = new_figure(2, len(labels), panel=(3.9, 3.2))
+    for (above, below), (column, label) in zip(axes.T, labels.items(), strict=True):
+        _draw_last_epoch(above, sweep.results, column, task)
         above.set(xlabel="λ", ylabel=f"{label}, last epoch")
         _draw_epochs(below, sweep.epochs, column, label)
     entries = axes[0, 0].get_legend_handles_labels()
@@ -29,17 +29,18 @@ def plot_sweep(sweep: Sweep) -> Figure:
     return figure
 
 
-def _draw_last_epoch(axes: Axes, results: pd.DataFrame, column: str) -> None:
+def _draw_last_epoch(axes: Axes, results: pd.DataFrame, column: str, task: Task) -> None:
     for index, model in enumerate((SCULPTURE, UNTRAINED)):
         runs = results[results.model.isin([NO_META, model])].groupby("meta_scale")[column]
         mean, stderr = runs.mean(), runs.sem().fillna(0)
         axes.errorbar(mean.index, mean, stderr, label=model, capsize=2, **series_style(index))
-    linear, majority = (results[results.model == m][column].mean() for m in (LOGISTIC, MAJORITY))
+    means = results.groupby("model")[column].mean()
+    linear, constant = means[task.linear], means[task.constant]
     if np.isfinite(linear):
-        axes.axhline(linear, color=GREY, linestyle="--", label=LOGISTIC)
+        axes.axhline(linear, color=GREY, linestyle="--", label=task.linear)
     # As a line it would be so far off that it flattened all the others.
-    if np.isfinite(majority):
-        axes.set_title(f"{MAJORITY}: {majority:.2f}", color=GREY, fontsize="medium")
+    if np.isfinite(constant):
+        axes.set_title(f"{task.constant}: {constant:.2f}", color=GREY, fontsize="medium")
 
 
 def _draw_epochs(axes: Axes, epochs: pd.DataFrame, column: str, label: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from sklearn.base import BaseEstimator
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -22,10 +22,12 @@ from threadpoolctl import threadpool_limits
 
 from .._io.container import Header
 from ..errors import InputError
-from ..ml import HybridClassifier
+from ..ml import Categories, Columns, HybridClassifier, HybridRegressor
 from .jobs import JobKind
+from .sweep_result import TASKS
 
 HELD_OUT_SHARE = 0.2
+MODELS = {"classification": HybridClassifier, "regression": HybridRegressor}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,53 +35,69 @@ class DataSplit:
     """A data set, with the indices of its training, validation and test rows."""
 
     features: np.ndarray
+    """With numbers in place of categories."""
     names: tuple[str, ...] | None
     labels: np.ndarray
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
     seed: int
+    categories: Categories
+    task: str
 
-    stored_fields = "features names labels train validation test seed"
+    @property
+    def stored_fields(self) -> str:
+        """The last two count only where they are unusual, so that saved jobs keep their keys."""
+        unusual = bool(self.categories) or self.task != "classification"
+        return "features names labels train validation test seed" + " categories task" * unusual
 
     @classmethod
     def draw(
-        cls, features: np.ndarray, names: tuple[str, ...] | None, labels: np.ndarray, seed: int
+        cls,
+        features: np.ndarray,
+        names: tuple[str, ...] | None,
+        labels: np.ndarray,
+        seed: int,
+        categories: Categories | None = None,
+        task: str = "classification",
     ) -> DataSplit:
-        """Hold out a fifth of each class for validation and another for the test."""
+        """Hold out a fifth of the rows, or of each class, to validate and another to test."""
         size = round(HELD_OUT_SHARE * len(labels))
+
+        def divide(rows: np.ndarray) -> list[np.ndarray]:
+            classes = labels[rows] if task == "classification" else None
+            return train_test_split(rows, test_size=size, stratify=classes, random_state=seed)
+
         try:
-            rest, test = train_test_split(
-                np.arange(len(labels)), test_size=size, stratify=labels, random_state=seed
-            )
-            train, validation = train_test_split(
-                rest, test_size=size, stratify=labels[rest], random_state=seed
-            )
+            rest, test = divide(np.arange(len(labels)))
+            train, validation = divide(rest)
         except ValueError as error:
-            raise InputError(f"The rows cannot be split by class: {error}") from error
-        return cls(features, names, labels, train, validation, test, seed)
+            raise InputError(f"The rows cannot be split: {error}") from error
+        return cls(features, names, labels, train, validation, test, seed, categories or {}, task)
 
     def rows(self, indices: np.ndarray) -> tuple[ArrayLike, np.ndarray]:
-        features = self.features[indices]
-        table = pd.DataFrame(features, columns=self.names) if self.names else features
+        table = pd.DataFrame(self.features[indices], columns=self.names)
+        for position, known in self.categories.items():
+            codes = table.iloc[:, position].fillna(-1).astype(int)
+            table.isetitem(position, pd.Categorical.from_codes(codes, known))
         return table, self.labels[indices]
 
 
 def run_hybrid(
     data: DataSplit, circuit: QuantumCircuit | None, inputs: list[str], options: Header
 ) -> Header:
-    """Train one classifier. Its checkpoint travels in the result, as a worker may be remote."""
+    """Train one model. Its checkpoint travels in the result, as a worker may be remote."""
     ansatz = None if circuit is None else (circuit, [circuit.get_parameter(n) for n in inputs])
-    classifier = HybridClassifier(ansatz=ansatz, random_state=data.seed, **options)
+    model = MODELS[data.task](ansatz=ansatz, random_state=data.seed, **options)
     # On one thread, sums run in one order, so that every kind of worker gives the same numbers.
     with threadpool_limits(1):
-        classifier.fit(*data.rows(data.train), eval_set=data.rows(data.test))
-        scores = _scores(classifier, data)
+        model.fit(*data.rows(data.train), eval_set=data.rows(data.test))
+        scores = _scores(model, data)
     with tempfile.TemporaryDirectory() as directory:
-        path = Path(directory) / "classifier.safetensors"
-        classifier.save(path)
+        path = Path(directory) / "model.safetensors"
+        model.save(path)
         checkpoint = base64.b64encode(path.read_bytes()).decode()
-    epochs = classifier.history_.rename(columns=lambda name: name.replace("eval_", "test_"))
+    epochs = model.history_.rename(columns=lambda name: name.replace("eval_", "test_"))
     last = epochs.iloc[-1][["loss", "gradient_norm", "log_kappa"]].to_dict()
     return {
         "scores": last | scores,
@@ -89,24 +107,34 @@ def run_hybrid(
 
 
 def run_classical(data: DataSplit, linear: bool) -> Header:
-    """Fit logistic regression on standardised features, or guess the majority class."""
-    regression = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    model = regression if linear else DummyClassifier()
-    rows = data.rows(data.train)
-    model.fit(*rows)
-    return {"scores": {"loss": _loss(model, *rows)} | _scores(model, data)}
+    """Fit a linear model on standardised features, or guess the majority class or the mean."""
+    features = Columns.fit(data.categories, data.features[data.train])(data.features)
+    data = replace(data, features=features, names=None, categories={})
+    if data.task == "classification":
+        line, constant = LogisticRegression(max_iter=1000), DummyClassifier()
+    else:
+        line, constant = LinearRegression(), DummyRegressor()
+    model = make_pipeline(StandardScaler(), line) if linear else constant
+    model.fit(*data.rows(data.train))
+    return {"scores": {"loss": _loss(model, data, data.train)} | _scores(model, data)}
 
 
 def _scores(model: BaseEstimator, data: DataSplit) -> dict[str, float]:
     return {
-        "validation_loss": _loss(model, *data.rows(data.validation)),
-        "test_accuracy": model.score(*data.rows(data.test)),
+        "validation_loss": _loss(model, data, data.validation),
+        TASKS[data.task].score: model.score(*data.rows(data.test)),
     }
 
 
-def _loss(model: BaseEstimator, features: ArrayLike, labels: np.ndarray) -> float:
-    return log_loss(labels, model.predict_proba(features), labels=model.classes_)
+def _loss(model: BaseEstimator, data: DataSplit, indices: np.ndarray) -> float:
+    features, labels = data.rows(indices)
+    if data.task == "classification":
+        return log_loss(labels, model.predict_proba(features), labels=model.classes_)
+    variance = data.labels[data.train].var() or 1
+    return mean_squared_error(labels, model.predict(features)) / variance
 
 
 HYBRID = JobKind(run_hybrid, "qiskit_fsmetric.study.sweep_runs.run_hybrid")
+RESCALED_HYBRID = HYBRID._replace(since="0.2.0")
+"""For a circuit whose inputs are not scaled to [0, π]."""
 CLASSICAL = JobKind(run_classical, "qiskit_fsmetric.study.sweep_runs.run_classical")

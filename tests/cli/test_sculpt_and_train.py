@@ -88,7 +88,7 @@ def test_train_runs_on_the_bundled_example(capsys):
         ("sculpt hea_ring --qubits 2 --reps 1 --out absent/v.json", "does not exist"),
         ("sculpt hea_ring --qubits 2 --reps 1 --initial-point nan", "must list numbers"),
         ("train diabetes.csv", "--target"),
-        ("train diabetes.csv --target BMI", "40 distinct values"),
+        ("train diabetes.csv --target BMI --task classification", "40 distinct values"),
         ("train --meta-scales a,b", "must list numbers"),
         ("predict pair.csv pair.csv", "not a checkpoint"),
     ],
