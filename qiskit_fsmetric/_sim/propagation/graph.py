@@ -9,8 +9,9 @@ last is the value. Drift and the final sum use a further "rotation" with cos φ 
 import numpy as np
 
 from ..._util.jit import kernel, variable
+from .cone import Cone
 from .search import CHILD, LEVELS, MARK, PARENT
-from .steps import Cone, Steps
+from .steps import Steps
 from .strings import read_codes, widened
 
 ROTATION, STAYING, ARRIVING, LEVEL = range(4)

@@ -13,11 +13,12 @@ from scipy import sparse
 from ..._util.limits import memory_limit
 from ..._util.simd import LANES
 from ..._util.threads import map_chunks, thread_count, thread_limit
+from .cone import Cone, term_cone
 from .graph import NODE_BYTES, make_nodes, prune
 from .region import Region
 from .replay import replay
 from .search import LEVELS, search
-from .steps import Cone, Steps, term_cone
+from .steps import Steps
 
 NODE_WORK = 12.0
 """The operations to evaluate one node, for all lanes."""

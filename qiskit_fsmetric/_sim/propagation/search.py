@@ -9,7 +9,8 @@ import numpy as np
 
 from ..._util.jit import inlined, kernel, variable
 from ..._util.simd import bit_length, parity
-from .steps import Cone, Steps
+from .cone import Cone
+from .steps import Steps
 from .strings import HALF, X_BITS, any_bit, find_code, read_codes, widened
 
 LEVELS = 4
@@ -26,7 +27,7 @@ _FADED = 1 / 256
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 # In the engine's operations: to read a string's code, to scale it, and to look up its child.
-_READ, _SCALE, _LOOK_UP = 4, 10, 100
+_READ, _SCALE, _LOOK_UP = 6, 30, 200
 
 
 @inlined
@@ -153,10 +154,10 @@ def _merge(
         child = first + born
         top = _hash(strings, child) >> HALF
         slot = np.int64(top) & (len(index) - 1)
-        place = -1
+        place = variable(-1)
         while index[slot]:
             if index[slot] >> HALF == top:
-                other = np.int64(index[slot] & X_BITS) - 1
+                other = variable(index[slot] & X_BITS) - 1
                 differing = np.uint64(names[other] < 0)
                 for word in range(len(strings)):
                     differing |= strings[word, other] ^ strings[word, child]
