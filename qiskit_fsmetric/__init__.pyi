@@ -17,6 +17,7 @@ from .errors import (
 from .execution import (
     ExactEstimator as ExactEstimator,
     JobRecord as JobRecord,
+    NoisyEstimator as NoisyEstimator,
     read_job_records as read_job_records,
 )
 from .measures import (

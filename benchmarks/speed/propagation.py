@@ -56,7 +56,7 @@ def against_monoprop(name, circuit, observable, point, cutoff, converged):
     def their_graph():
         propagator = PauliPropagator(operator, [], cutoff=circuit.num_qubits, lower_atol=cutoff)
         propagator.build_graph(gates)
-        # Paring leaves out what does not reach the state, and makes its replay several times faster.
+        # Paring leaves out what does not reach the state, and makes the replay much faster.
         return propagator.expectation_value_and_gradient_functional(pare_threshold=1e-10)
 
     theirs = their_graph()

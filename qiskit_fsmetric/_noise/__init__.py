@@ -2,6 +2,6 @@
 
 from .channels import Channel, as_numbered, by_instruction, circuit_channels, uncalibrated
 from .decay import Fidelities, depolarising
-from .mitigation import mitigated
+from .mitigation import Mitigated, mitigated
 from .sites import Sites, lower_with_noise
 from .source import NoiseSource, noise_source

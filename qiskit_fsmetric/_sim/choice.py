@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Program
+from .._ir import Operator, Program, as_paulis
 from .._noise import NoiseSource, noise_source
 from .._util.limits import MAX_QUBITS, OPERATIONS_PER_SECOND, affordable, memory_limit, require_work
 from ..errors import InputError, LimitError
 from ..typing import NoiseLike
 from .density.simulator import DensitySimulator
 from .propagation.simulator import PropagatedExpectations, PropagationSimulator
-from .protocol import Estimate, Estimates, Expectations, Simulator
+from .protocol import Estimate, Estimates, Expectations, Simulator, Tolerances
 from .statevector.simulator import StatevectorSimulator
 
 _QUICK = 0.2 * OPERATIONS_PER_SECOND
@@ -30,6 +30,12 @@ def simulator(program: Program, noise: NoiseLike | NoiseSource | None = None) ->
     return DensitySimulator(program, noise_source(noise))
 
 
+@lru_cache(maxsize=4)
+def _propagation(program: Program, noise: NoiseSource | None) -> PropagationSimulator:
+    """Placing the channels of a wide circuit takes a second, so observables share that work."""
+    return PropagationSimulator(program, noise)
+
+
 class CheapestExpectations(Estimates):
     """Expectation values at any width, by the cheapest method that meets a tolerance.
 
@@ -43,21 +49,26 @@ class CheapestExpectations(Estimates):
         observables: On the program's wires.
         noise: Of a device, for whose instruction set the circuit is written.
         tolerance: The absolute error to aim for, for all observables or for each. By default it is
-            a thousandth of the sum of an observable's absolute coefficients. 0 means exact.
+            a thousandth of the sum of an observable's absolute coefficients. 0 means exact, and
+            infinity that the observable only comes along.
         method: "auto", "statevector", "density-matrix" or "propagation".
     """
 
     def __init__(
         self,
         program: Program,
-        observables: Sequence[SparsePauliOp],
+        observables: Sequence[Operator],
         noise: NoiseLike | NoiseSource | None = None,
-        tolerance: float | np.ndarray | None = None,
+        tolerance: Tolerances = None,
         method: str = "auto",
     ) -> None:
+        if noise is not None or method == "density-matrix":
+            observables = [as_paulis(observable) for observable in observables]
         self._program, self._observables, self._tolerance = program, observables, tolerance
         self._noise = None if noise is None else noise_source(noise)
-        self.count, self._is_free = len(observables), method == "auto"
+        self.count = len(observables)
+        # A statevector takes projectors as they are, where propagation would have to expand them.
+        self._is_free = method == "auto" and all(isinstance(o, SparsePauliOp) for o in observables)
         self._exact_method = "statevector" if noise is None else "density-matrix"
         self._exact: Expectations | None = None
         self._exact_cost = self._failed_with = 0.0
@@ -70,7 +81,7 @@ class CheapestExpectations(Estimates):
                     'A statevector holds no noise: use method="density-matrix" or "propagation".'
                 )
             self._exact = simulator(program).expectations(observables)
-        elif self._is_free and not self._is_too_wide():
+        elif method == "auto" and not (self._is_free and self._is_too_wide()):
             with suppress(LimitError):
                 exact = simulator(program, self._noise).expectations(observables)
                 self._exact = exact if exact.size <= memory_limit() else None
@@ -78,7 +89,7 @@ class CheapestExpectations(Estimates):
 
     @cached_property
     def _propagated(self) -> PropagatedExpectations:
-        propagation = PropagationSimulator(self._program, self._noise)
+        propagation = _propagation(self._program, self._noise)
         return propagation.expectations(self._observables, self._tolerance)
 
     def _is_too_wide(self) -> bool:

@@ -1,18 +1,19 @@
-"""What every simulator offers. Each evaluator states its cost before any work is done."""
+"""What every simulator offers. An exact evaluator states its cost before any work is done."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Program, parameter_layers
+from .._ir import Operator, Program, parameter_layers
 from .._util.limits import require_memory
 from ..errors import LimitError
 from ..typing import Approximation
 
 PairedRows = Callable[[int, int], np.ndarray]
 """From a range of pairs to the rows of their first members, followed by those of the second."""
+Tolerances = float | Sequence[float | None] | None
+"""The absolute error to aim for, in all observables or in each. None leaves it to the method."""
 
 
 class Costed(Protocol):
@@ -83,7 +84,7 @@ class Metric(Costed, Protocol):
 class Simulator(Protocol):
     """One way to simulate one program. What it cannot give, it refuses with a LimitError."""
 
-    def expectations(self, observables: Sequence[SparsePauliOp]) -> Expectations:
+    def expectations(self, observables: Sequence[Operator]) -> Expectations:
         raise LimitError("This simulation method gives no expectation values.")
 
     def metric(self, columns: np.ndarray, approx: Approximation = "full") -> Metric:

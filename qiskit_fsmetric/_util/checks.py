@@ -36,6 +36,15 @@ def check_number(name: str, value: object, *, positive: bool = False) -> float:
     return float(value)
 
 
+def check_tolerance(value: object) -> float | None:
+    """Return a `tolerance` as None, or as a finite number of at least 0."""
+    if value is None:
+        return None
+    if (tolerance := check_number("tolerance", value)) < 0:
+        raise InputError(f"tolerance must not be negative, but is {tolerance}.")
+    return tolerance
+
+
 def check_choice(name: str, value: object, choices: Iterable[Choice]) -> Choice:
     """Return `value` if it is one of `choices`; otherwise suggest the nearest."""
     choices = list(choices)

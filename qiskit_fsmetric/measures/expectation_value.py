@@ -7,11 +7,10 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from .._ir import as_program, circuit_rows, wire_observable
+from .._ir import as_program, circuit_rows, wire_operator
 from .._sim import CheapestExpectations
-from .._util.checks import check_choice, check_count, check_number
+from .._util.checks import check_choice, check_count, check_tolerance
 from .._util.limits import require_memory
-from ..errors import InputError
 from ..typing import NoiseLike, ObservableLayout, ObservableLike, ValuesLike
 
 ExpectationMethod: TypeAlias = Literal["auto", "statevector", "density-matrix", "propagation"]
@@ -96,12 +95,11 @@ def expectation(
         0.4794 0.8776
     """
     check_choice("method", method, get_args(ExpectationMethod))
-    if tolerance is not None and check_number("tolerance", tolerance) < 0:
-        raise InputError(f"tolerance must not be negative, but is {tolerance}.")
+    tolerance = check_tolerance(tolerance)
     if seed is not None:
         check_count("seed", seed, minimum=0)
     program = as_program(circuit)
-    operator = wire_observable(program, observable, observable_layout)
+    operator = wire_operator(program, observable, observable_layout)
     rows, shape = circuit_rows(circuit, program, values)
     require_memory(32 * len(rows) * (len(program.paulis) + 1), f"A batch of {len(rows):,} rows")
     evaluator = CheapestExpectations(program, [operator], noise, tolerance, method)

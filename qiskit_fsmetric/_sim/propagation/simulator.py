@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 from scipy import sparse
 
-from ..._ir import Program
+from ..._ir import Operator, Program, as_paulis
 from ..._noise import NoiseSource, Sites, circuit_channels, lower_with_noise
 from ..._util.limits import OPERATIONS_PER_SECOND, affordable, require_work
 from ..._util.progress import progress
@@ -18,7 +17,7 @@ from ..._util.simd import LANES
 from ..._util.threads import thread_limit
 from ...errors import LimitError
 from ..chunks import map_samples
-from ..protocol import Estimate, Estimates, Simulator
+from ..protocol import Estimate, Estimates, Simulator, Tolerances
 from .recording import Recording, Terms, record
 from .region import JITTER, Region
 from .search import LEVELS
@@ -48,7 +47,7 @@ class PropagationSimulator(Simulator):
         self.steps = program_steps(self.program, sites)
 
     def expectations(
-        self, observables: Sequence[SparsePauliOp], tolerance: float | np.ndarray | None = None
+        self, observables: Sequence[Operator], tolerance: Tolerances = None
     ) -> PropagatedExpectations:
         return PropagatedExpectations(self, observables, tolerance)
 
@@ -69,19 +68,17 @@ class PropagatedExpectations(Estimates):
     def __init__(
         self,
         simulator: PropagationSimulator,
-        observables: Sequence[SparsePauliOp],
-        tolerance: float | np.ndarray | None,
+        observables: Sequence[Operator],
+        tolerance: Tolerances,
     ) -> None:
         program = self._program = simulator.program
         strings, self._coefficients, self._constants = _distinct_terms(program, observables)
         self.terms = Terms(simulator.steps, len(program.paulis), strings)
         self._truncation = TruncationErrors(self._coefficients)
         self.count, norms = len(observables), self._truncation.norms
-        self.tolerance = np.broadcast_to(
-            RELATIVE_TOLERANCE * norms.clip(1e-300) if tolerance is None else tolerance,
-            len(observables),
-        )
-        self.effort = DEFAULT_EFFORT if tolerance is None else REQUESTED_EFFORT
+        asked = np.broadcast_to(np.array(tolerance, float), self.count)  # None becomes NaN.
+        self.tolerance = np.where(np.isnan(asked), RELATIVE_TOLERANCE * norms.clip(1e-300), asked)
+        self.effort = REQUESTED_EFFORT if np.isfinite(asked).any() else DEFAULT_EFFORT
         self.spent = 0.0
         """The operations so far."""
         self.size = 64.0 * (len(program.paulis) + LEVELS * (len(strings) + len(observables)) + 1)
@@ -288,13 +285,13 @@ class _Call(NamedTuple):
 
 
 def _distinct_terms(
-    program: Program, observables: Sequence[SparsePauliOp]
+    program: Program, observables: Sequence[Operator]
 ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
     """The pulled-back strings, their coefficients (observables, strings), and the constants."""
     places: dict[tuple[int, int], int] = {}
     constants, entries = np.zeros(len(observables)), []
     for owner, observable in enumerate(observables):
-        for (x, z, phase), coefficient in program.pull_back(observable):
+        for (x, z, phase), coefficient in program.pull_back(as_paulis(observable)):
             signed = -coefficient if phase & 2 else coefficient
             if x | z:
                 entries.append((owner, places.setdefault((x, z), len(places)), signed))
