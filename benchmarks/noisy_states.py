@@ -27,8 +27,13 @@ def chain(label, width):
 
 
 def timed(function, *arguments, **settings):
-    start = time.perf_counter()
-    return function(*arguments, **settings), time.perf_counter() - start
+    """The result, and the shorter time of two calls, so that nothing is timed as it loads."""
+    seconds = []
+    for _ in range(2):
+        start = time.perf_counter()
+        result = function(*arguments, **settings)
+        seconds.append(time.perf_counter() - start)
+    return result, min(seconds)
 
 
 def aer_values(simulator, circuit, rows):
@@ -55,13 +60,11 @@ def aer():
             max_parallel_experiments=0,
         )
         settings = {"noise": noise_source(backend).without_readout(), "method": "density-matrix"}
-        aer_values(simulator, scheduled, rows[:1])
-        fsm.expectation(circuit, observable, rows[:1], gradient=True, **settings)
         expected, theirs = timed(aer_values, simulator, scheduled, rows)
         found, ours = timed(fsm.expectation, circuit, observable, rows, **settings)
         _, both = timed(fsm.expectation, circuit, observable, rows, gradient=True, **settings)
         print(
-            f"| {width} | {count:,} | {1e3 * theirs / count:.3g} ms | {1e3 * ours / count:.2g} ms "
+            f"| {width} | {count:,} | {1e3 * theirs / count:,.1f} ms | {1e3 * ours / count:.2g} ms "
             f"| {theirs / ours:.0f} | {1e3 * both / count:.2g} ms "
             f"| {np.abs(found.value - expected).max():.0e} |",
             flush=True,
@@ -71,8 +74,7 @@ def aer():
 def geometry():
     backend, logical = FakeFez(), efficient_su2(8, reps=2, entanglement="pairwise")
     circuit = transpile(logical, backend, seed_transpiler=0)
-    for measure, small in ((fsm.conditioning, {"samples": 1}), (fsm.expressibility, {"pairs": 2})):
-        measure(circuit, noise=backend, **small)
+    for measure in (fsm.conditioning, fsm.expressibility):
         print(f"{measure.__name__}: {timed(measure, circuit, noise=backend, seed=0)[1]:.1f} s")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import PauliList
 
-from .._compat import final_options
+from .._compat import final_options, noise_factors
 from .._ir import acts_on_qubits, steps_of
 from ..errors import InputError
 from .channels import Channel, circuit_channels
@@ -92,7 +92,7 @@ def mitigated(
     if not resilience.zne_mitigation:
         return Mitigated((source,), contrasts)
     zne = resilience.zne
-    factors = (1.0, 3.0, 5.0) if zne.noise_factors == "auto" else tuple(zne.noise_factors)
+    factors = tuple(noise_factors(zne))
     names = (zne.extrapolator,) if isinstance(zne.extrapolator, str) else tuple(zne.extrapolator)
     check_extrapolators(names, factors)
     folding = zne.amplifier != "pea"

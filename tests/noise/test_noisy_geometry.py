@@ -60,3 +60,19 @@ def test_too_many_active_qubits_are_refused():
     for measure in (fsm.conditioning, fsm.expressibility):
         with pytest.raises(fsm.LimitError, match="13 active qubits"):
             measure(circuit, noise=target)
+
+
+@pytest.mark.parametrize("approx", ["full", "block-diag"])
+def test_a_ring_routed_through_ancillas_has_the_pure_metric_without_errors(approx):
+    target, logical = line_device(7, strength=0), fsm.ansatz.hea_ring(5, reps=2)
+    circuit = transpile(logical, target=target, initial_layout=[0, 1, 3, 4, 6], seed_transpiler=0)
+    values = np.random.default_rng(0).normal(size=circuit.num_parameters)
+    noisy, ideal = (
+        fsm.conditioning(circuit, values, approx=approx, noise=noise) for noise in (target, None)
+    )
+    np.testing.assert_allclose(noisy.eigenvalues, ideal.eigenvalues, atol=1e-9)
+
+
+def test_a_circuit_without_gates_or_parameters_overlaps_fully():
+    result = fsm.expressibility(QuantumCircuit(3), pairs=2, noise=line_device(3), seed=0)
+    np.testing.assert_allclose(result.fidelities, 1)
