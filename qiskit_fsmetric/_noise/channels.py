@@ -151,12 +151,6 @@ def by_instruction(channels: Iterable[Channel]) -> dict[int, list[Channel]]:
     return waiting
 
 
-def dead_places(channels: Iterable[Channel]) -> tuple[tuple[int, ...], ...]:
-    """The qubits and couplers on which a gate erases everything."""
-    erasing = (c for c in channels if c.kind == "gate" and not any(c.fidelities[1:]))
-    return tuple(sorted({tuple(sorted(channel.wires)) for channel in erasing}))
-
-
 def _delay_seconds(delay: Delay, target: Target) -> float:
     units = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "dt": target.dt or 0.0}
     if delay.unit not in units or delay.is_parameterized():

@@ -73,6 +73,13 @@ def test_a_ring_routed_through_ancillas_has_the_pure_metric_without_errors(appro
     np.testing.assert_allclose(noisy.eigenvalues, ideal.eigenvalues, atol=1e-9)
 
 
-def test_a_circuit_without_gates_or_parameters_overlaps_fully():
-    result = fsm.expressibility(QuantumCircuit(3), pairs=2, noise=line_device(3), seed=0)
-    np.testing.assert_allclose(result.fidelities, 1)
+def test_qubits_without_two_qubit_gates_have_their_overlaps_too():
+    target = line_device(3, "fractional")
+    circuit = QuantumCircuit(3)
+    circuit.rx(Parameter("a"), 1)
+    circuit.sx(2)
+    circuit = transpile(circuit, target=target, initial_layout=range(3))
+    result = fsm.expressibility(circuit, pairs=4, noise=target, seed=0)
+    sampler = Sampler(tuple(circuit.parameters), None, 0)
+    first, second = (noisy_states(circuit, target, sampler.rows(0, 4, k)) for k in (0, 1))
+    np.testing.assert_allclose(result.fidelities, np.einsum("kab,kba->k", first, second).real)
