@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from scipy import sparse
 
-from .._ir import Operator, as_paulis, has_late_gate, has_wide_projector, lower
+from .._ir import Operator, as_paulis, has_late_gate, has_wide_projector, lower, without_boxes
 from .._sim import Expectations, Simulator, simulator
 from ..errors import InputError, UnsupportedCircuitError
 
@@ -27,7 +27,7 @@ class CompiledCircuit:
     """A snapshot of a circuit, lowered, with the observables that were last asked of it."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        self.circuit = circuit.copy()
+        self.circuit = without_boxes(circuit).copy()
         try:
             self._simulator = simulator(lower(self.circuit))
         except UnsupportedCircuitError:
@@ -41,7 +41,8 @@ class CompiledCircuit:
 
     def is_current(self, circuit: QuantumCircuit) -> bool:
         """Whether the circuit still is what was lowered."""
-        snapshot = self.circuit
+        # Qiskit's comparison of instructions does not look inside a box.
+        circuit, snapshot = without_boxes(circuit), self.circuit
         return (
             self._comparable
             and circuit.qubits == snapshot.qubits

@@ -88,7 +88,9 @@ class ShiftEvaluator:
             and not isa_fault(circuit, device.backend.target)
         )
         self._run = run
-        self._gates = GateAngles(circuit, placed=self._placed, directory=run.directory)
+        self._gates = GateAngles(
+            circuit, placed=self._placed, directory=run.directory, on_hardware=device.paid
+        )
         self.planner = ShiftPlanner(
             self._gates,
             observables,

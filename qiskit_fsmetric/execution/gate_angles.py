@@ -53,9 +53,16 @@ class GateAngles:
         count: The number of those gates.
     """
 
-    def __init__(self, circuit: QuantumCircuit, *, placed: bool, directory: Path | None) -> None:
+    def __init__(
+        self,
+        circuit: QuantumCircuit,
+        *,
+        placed: bool,
+        directory: Path | None,
+        on_hardware: bool = False,
+    ) -> None:
         parameters = list(circuit.parameters)
-        circuit = _with_standard_names(without_boxes(circuit), placed)
+        circuit = _with_standard_names(without_boxes(circuit), placed and on_hardware)
         stood_for: dict[str, BranchingSum] = {}
         if has_late_gate(circuit):
             circuit, stood_for = _from_leaves(circuit)
@@ -140,15 +147,15 @@ def _from_leaves(circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[str, Bra
     return standard, stood_for
 
 
-def _with_standard_names(circuit: QuantumCircuit, placed: bool) -> QuantumCircuit:
-    """Replace IBM's variants, such as reset_2, which the transpiler knows only on some devices."""
+def _with_standard_names(circuit: QuantumCircuit, native: bool) -> QuantumCircuit:
+    """Replace IBM's variants, such as reset_2, unless the circuit is `native` to a real device."""
     standard = {"measure": Measure(), "reset": Reset(), "xslow": XGate()}
     renamed = circuit.copy()
     for index, gate in enumerate(circuit.data):
         kind = non_gate_kind(gate.name) or gate.name
         if kind not in standard or gate.name in ("measure", "reset") or gate.operation.definition:
             continue
-        if kind == "measure" or not placed:
+        if kind == "measure" or not native:
             clbits = gate.clbits[: standard[kind].num_clbits]
             renamed.data[index] = CircuitInstruction(standard[kind], gate.qubits, clbits)
     return renamed

@@ -74,6 +74,26 @@ def test_a_device_without_the_variants_runs_them():
     assert layers[0].cost(1).shots == layers[1].cost(1).shots
 
 
+def test_a_simulated_device_runs_the_variants_in_a_placed_circuit():
+    backend = FakeManilaV2()
+    backend.target.add_instruction(MidCircuitReset(), dict(backend.target["reset"]))
+    circuit = QuantumCircuit(5)
+    circuit.append(MidCircuitReset(), [0])
+    circuit.x(0)
+    circuit.rz(A, 0)
+    assert fsm.CircuitLayer(circuit, None, "IIIIZ", backend=backend, shots=200, seed=0)() < -0.7
+
+
+def test_the_estimator_notices_a_change_inside_a_box():
+    circuit = QuantumCircuit(1)
+    for angle in (0.1, 2.0):
+        circuit.clear()
+        with circuit.box():
+            circuit.ry(angle, 0)
+        value = fsm.ExactEstimator().run([(circuit, "Z")]).result()[0].data.evs
+        np.testing.assert_allclose(value, np.cos(angle))
+
+
 def test_pairs_are_one_observable_and_a_list_of_them_is_many():
     pairs, weights = [("IZ", 0.5), ["ZZ", 2]], [0.7, 0.4]
     separate = fsm.CircuitLayer(plain(), None, ["IZ", "ZZ"], initial_weights=weights)().detach()
