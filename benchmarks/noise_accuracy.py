@@ -8,53 +8,61 @@ import sys
 import numpy as np
 from qiskit import transpile
 from qiskit.circuit.library import efficient_su2, real_amplitudes
-from qiskit.quantum_info import SparsePauliOp
+from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from qiskit.transpiler import QubitProperties
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeSherbrooke
 
 import qiskit_fsmetric as fsm
+from qiskit_fsmetric._ir import lower, wire_observable
 from qiskit_fsmetric._noise.channels import circuit_channels
 from qiskit_fsmetric._noise.sites import lower_with_noise
 from qiskit_fsmetric._noise.source import noise_source
+from qiskit_fsmetric.measures import retained_text
+from qiskit_fsmetric.measures.sampling import Sampler
+from qiskit_fsmetric.measures.variance.by_trellis import exact_moments
+from qiskit_fsmetric.measures.variance.problem import VarianceProblem
 
-RUNS = 200
+RUNS = 100
+
+
+def coverage_cases():
+    """Name, circuit, options and the exact total variance."""
+    for width, counts in ((2, [8, 32]), (6, [64, 256]), (12, [256, 2048])):
+        options = {"observable": "Z" * width, "distribution": (0, np.pi)}
+        for samples in counts:
+            name, circuit = f"RY on {width} qubits, Z on all", real_amplitudes(width, reps=0)
+            yield name, circuit, {**options, "samples": samples}, width / 2**width
+    projector = {"observable": SparseObservable("0" * 8), "method": "statevector", "samples": 2048}
+    yield "RY on 8 qubits, a projector", real_amplitudes(8, reps=0), projector, (3 / 8) ** 7
+    for width, reps in ((12, 4), (18, 4), (24, 4), (24, 5), (36, 3)):
+        ring = fsm.ansatz.hea_ring(width, reps)
+        options = {"method": "pauli-paths", "samples": 16_384}
+        yield f"{width}-qubit ring, {reps} reps", ring, options, summed_over_paths(ring)
+    fez = FakeFez().target
+    routed = transpile(fsm.ansatz.hea_ring(6, 2), target=fez, seed_transpiler=0)
+    # A far longer run by Pauli paths, which the tests hold against Aer.
+    exact = fsm.gradient_variance(routed, noise=fez, samples=1 << 21, seed=RUNS).total
+    for method, samples in (("statevector", 32), ("statevector", 256), ("pauli-paths", 2048)):
+        options = {"noise": fez, "method": method, "samples": samples}
+        yield "6-qubit ring on FakeFez", routed, options, exact
+
+
+def summed_over_paths(circuit):
+    program = lower(circuit)
+    columns, sampler = np.arange(circuit.num_parameters), Sampler(program.parameters)
+    problem = VarianceProblem.of(program, wire_observable(program, None), columns, sampler)
+    return exact_moments(program, problem.rotations, problem.groups)[1].sum()
 
 
 def coverage():
-    """Each run against a far longer one by Pauli paths, which the tests hold against Aer."""
-    fez = FakeFez()
-    ring = fsm.ansatz.hea_ring(6, 2)
-    routed = transpile(ring, fez, seed_transpiler=0)
-    middle = SparsePauliOp.from_sparse_list([("Z", [20], 1)], 40)
-    deep = efficient_su2(40, reps=8, entanglement="pairwise")
-    product = real_amplitudes(12, reps=0)
-    cases = [
-        ("6-qubit ring", ring, None, None, "statevector", 1024),
-        ("RY on 12 qubits, Z on all", product, "Z" * 12, None, "statevector", 1024),
-        ("6-qubit ring on FakeFez", routed, None, fez, "statevector", 512),
-        ("6-qubit ring on FakeFez", routed, None, fez, "pauli-paths", 2048),
-        ("12-qubit ring, 4 reps", fsm.ansatz.hea_ring(12, 4), None, None, "pauli-paths", 16_384),
-        ("40 qubits, 8 reps", deep, middle, None, "pauli-paths", 16_384),
-    ]
-    print("| circuit | method | samples | error bar | within 1σ | within 2σ | bounds |")
-    for name, circuit, observable, noise, method, samples in cases:
-        exact = fsm.gradient_variance(
-            circuit, observable, noise=noise, method="pauli-paths", samples=1 << 21, seed=RUNS
-        )
-        results = [
-            fsm.gradient_variance(
-                circuit, observable, noise=noise, method=method, samples=samples, seed=seed
-            )
-            for seed in range(RUNS)
-        ]
-        resolved = [result for result in results if not result.upper_bound]
-        errors = np.array([np.hypot(result.stderr, exact.stderr) for result in resolved])
-        misses = np.abs([result.mean - exact.mean for result in resolved]) / errors
-        print(
-            f"| {name} | {method} | {samples:,} | {np.median(errors) / exact.mean:.0%} "
-            f"| {(misses < 1).mean():.0%} | {(misses < 2).mean():.0%} | {RUNS - len(resolved)} |",
-            flush=True,
-        )
+    """How often error bars and bounds hold, over seeds."""
+    print("| circuit | method | samples | error bars | within 2σ | bounds | that hold |")
+    for name, circuit, options, exact in coverage_cases():
+        results = [fsm.gradient_variance(circuit, seed=seed, **options) for seed in range(RUNS)]
+        bars = [abs(r.total - exact) <= 2 * r.total_stderr for r in results if not r.upper_bound]
+        bounds = [r.total >= exact for r in results if r.upper_bound]
+        counts = " | ".join(f"{len(claims)} | {sum(claims)}" for claims in (bars, bounds))
+        print(f"| {name} | {results[0].method} | {options['samples']:,} | {counts} |", flush=True)
 
 
 def twirling():
@@ -81,7 +89,7 @@ def twirling():
             )
             for method, samples in [("pauli-paths", 1 << 19), ("statevector", 1 << 16)]
         )
-        figures = " | ".join(f"{r.retained:.4f} ± {r.retained_stderr:.4f}" for r in results)
+        figures = " | ".join(retained_text(r) for r in results)
         label = f"{t2 * 1e6:.0f} µs" if t2 else "as reported"
         print(f"| {label} | {tilt(circuit):.2f} | {figures} |", flush=True)
 
