@@ -12,4 +12,4 @@ from .paths.trellis import Trellis
 from .paths.walk import PIVOT, UNGUIDED_SHARE
 from .protocol import Expectations, Metric, Simulator
 from .statevector.metric import FubiniStudyMetric
-from .statevector.noisy_gradients import BLAMING_RUNS, RUNS, NoisyGradients
+from .statevector.noisy_gradients import BLAMING_RUNS, NoisyGradients

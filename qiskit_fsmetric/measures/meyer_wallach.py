@@ -61,8 +61,28 @@ def entangling_capability(
 ) -> EntanglingCapability:
     """Estimate the mean of Q = 2·(1 − Σₖ Tr ρₖ² / n), over the n logical qubits.
 
-    As Tr ρₖ² = (1 + ⟨Xₖ⟩² + ⟨Yₖ⟩² + ⟨Zₖ⟩²) / 2, only local expectation values are needed. The
-    arguments are those of `gradient_variance`. All parameters are drawn, whether in `wrt` or not.
+    As Tr ρₖ² = (1 + ⟨Xₖ⟩² + ⟨Yₖ⟩² + ⟨Zₖ⟩²) / 2, only local expectation values are needed.
+
+    Args:
+        circuit: A logical or transpiled circuit.
+        samples: How many parameter values, or Pauli paths, to draw. By default as many as give a
+            standard error of 0.004, within a few seconds.
+        wrt, inputs, distribution: As in `gradient_variance`. All parameters are drawn, whether
+            they are trainable or not.
+        method: "statevector", "pauli-paths" or "auto".
+        seed: Fixes the samples.
+
+    Returns:
+        The mean, from 0 for product states up to 1, with its standard error.
+
+    Raises:
+        InputError: If an argument does not fit the circuit, or Pauli paths are not exact for it.
+        LimitError: If a light cone is too wide to simulate, or the samples would take too long.
+
+    Example:
+        >>> from qiskit.circuit.library import real_amplitudes
+        >>> round(entangling_capability(real_amplitudes(2, reps=1), seed=0).mean, 2)
+        0.25
     """
     if samples is not None:
         samples = check_count("samples", samples, minimum=2)
@@ -108,7 +128,8 @@ def _by_states(
             "Entangling capability", count, expectation.size, summarise, operator.add
         )
         mean, square = sums / count
-        return _Estimate(float(mean), math.sqrt(max(square - mean**2, 0) / (count - 1)), count)
+        stderr = math.sqrt(max(square - mean**2, 0) / (count - 1))
+        return _Estimate(float(mean), stderr * (1 + 6 / count), count)  # for Student's t and skew
 
     if samples is not None:
         return estimate(samples)

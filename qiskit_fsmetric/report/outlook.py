@@ -74,7 +74,7 @@ def _outlook(report: Transcript) -> Iterator[Finding]:
         yield Finding("Outlook", "note", text)
     elif not result.live:
         return
-    elif ideal and ideal.shots and ideal.shots > MOST_SHOTS and result.shots_is_bound:
+    elif ideal and result.shots_is_bound and (ideal.shots or 0) > (result.shots or 0):
         yield _cost(report, ideal, "even without noise")
     elif result.shots is not None:
         yield _cost(report, result, f"on {device_name(report)}" if noisy else "without noise")
@@ -120,6 +120,8 @@ def _meaning(report: Transcript, result: GradientVariance) -> tuple[Level, str]:
         return level, f"{bought}, but noise was not measured and may leave far fewer."
     if noisy.dead or report.final.uncalibrated:
         return "warning", f"{bought}, but the circuit uses uncalibrated hardware."
-    if noisy.retained is None or not 0.5 <= noisy.retained <= 1:
+    if noisy.retained is None or noisy.retained_stderr is None:
+        return "warning", f"{bought}, but what the noise leaves of them is unresolved."
+    if not 0.5 <= noisy.retained <= 1:
         return "warning", f"{bought}, but noise distorts the values that they lead to."
     return "good", f"{bought}: enough to start training."

@@ -10,9 +10,6 @@ from ..._noise import Sites
 from .expectation import ConeExpectations
 from .sampled_errors import ErrorSampler
 
-RUNS = 8
-"""Noisy runs for each row of values. Their spread shows what sampling adds to the variance."""
-
 BLAMING_RUNS = 6
 """Runs for each row that `losses` is given."""
 
@@ -36,21 +33,21 @@ class NoisyGradients:
         self._strings = count + len(terms)
         self.error_rate = float(self._errors.sampled_chances.sum())
         width = count + len(terms) + len(self._errors.sites) + len(program.parameters)
-        self._batch = max(RUNS, _NUMBERS_AT_ONCE // width)
+        self._batch = max(1, _NUMBERS_AT_ONCE // width)
         self.size = self._expectation.size
         self.work = self._expectation.work + 10 * width
 
     def gradients(
-        self, rows: np.ndarray, generator: np.random.Generator
+        self, rows: np.ndarray, runs: int, generator: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """An unbiased estimate of each row's noisy gradient, and of that estimate's variance."""
         means, variances = np.empty(rows.shape), np.empty(rows.shape)
-        for part in _slices(len(rows), self._batch // RUNS):
-            repeated = np.repeat(rows[part], RUNS, axis=0)
+        for part in _slices(len(rows), max(self._batch // runs, 1)):
+            repeated = np.repeat(rows[part], runs, axis=0)
             signs = self._errors.signs(len(repeated), generator)
-            runs = self._signed(repeated, signs, self._errors.readout)
-            runs = runs.reshape(-1, RUNS, rows.shape[1])
-            means[part], variances[part] = runs.mean(axis=1), runs.var(axis=1, ddof=1) / RUNS
+            found = self._signed(repeated, signs, self._errors.readout)
+            found = found.reshape(-1, runs, rows.shape[1])
+            means[part], variances[part] = found.mean(axis=1), found.var(axis=1, ddof=1) / runs
         return means, variances
 
     def losses(
@@ -77,7 +74,7 @@ class NoisyGradients:
             np.bincount(hit, size, len(lost)) + prior
         )
         suspects = np.argsort(-chances * seen, kind="stable")[
-            : min(_SUSPECTS, np.count_nonzero(chances))
+            : min(_SUSPECTS, np.count_nonzero(chances), max(len(rows) // 4, 1))
         ]
 
         # Under one source the mean gradient is g − p·d, for the mean change d in an erring run.

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..._noise import Sites, lower_with_noise
-from ..._sim import BLAMING_RUNS, RUNS, NoisyGradients, reduce_samples
-from ..._util.limits import require_work
+from ..._sim import BLAMING_RUNS, NoisyGradients, reduce_samples
+from ..._util.limits import affordable, require_work
 from ...errors import LimitError
 from ..refinement import STATE_COUNTS, refined
 from ..sampling import BLAME
@@ -16,6 +16,9 @@ from .problem import VarianceProblem
 from .totals import Draws, Totals, distribution_free_bound
 from .twirling import bias_per_loss
 
+# Noisy runs for each row, whose spread shows what sampling errors adds to the variance. Where the
+# work limit leaves few rows, more rows are worth more than more runs.
+_RUNS, _FEWEST_RUNS, _ENOUGH_ROWS = 8, 2, 256
 _MOST_BLAMING_ROWS = 1024
 _CHEAP_RUN = 1e6  # operations
 
@@ -25,7 +28,11 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
     columns, sampler = problem.columns, problem.sampler
     expectation = problem.expectation()
     noisy = None if problem.sites is None else _noisy_gradients(problem, problem.sites)
-    work = expectation.work + ((RUNS + BLAMING_RUNS) * noisy.work if noisy else 0)
+    runs, blamed_share, work = _RUNS, 1.0, expectation.work
+    if noisy:
+        if samples is None and affordable(_ENOUGH_ROWS * (_RUNS + BLAMING_RUNS) * noisy.work) < 1:
+            runs, blamed_share = _FEWEST_RUNS, 0.25
+        work += (runs + blamed_share * BLAMING_RUNS) * noisy.work
     size = noisy.size if noisy else expectation.size
 
     def summarise(start: int, stop: int) -> GradientMoments:
@@ -34,7 +41,7 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
         if noisy is None:
             return GradientMoments.of(ideal[None], np.zeros((1, stop - start, 1)))
         generator = np.random.default_rng([sampler.seed, start])
-        mean, jitter = (part[:, columns] for part in noisy.gradients(rows, generator))
+        mean, jitter = (part[:, columns] for part in noisy.gradients(rows, runs, generator))
         return GradientMoments.of(np.stack([ideal, mean]), np.stack([0 * jitter, jitter]))
 
     def estimate(count: int) -> VarianceEstimate:
@@ -45,7 +52,7 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
         variances = sums.variances() * varies
         ceiling = distribution_free_bound(sums.norms.mean[0], problem.largest_norm, count)
         possible = problem.possible & (live | varies)
-        unseen = min(noisy.error_rate, 1 / (RUNS * count)) if noisy else 0.0
+        unseen = min(noisy.error_rate, 1 / (runs * count)) if noisy else 0.0
 
         def totals(values: np.ndarray, draws: Draws, nonzero: np.ndarray) -> Totals:
             values = values * nonzero.any(axis=1)
@@ -70,7 +77,7 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
     found = replace(found, live=live & problem.possible[0], work=found.samples * work)
     if noisy is None or not found.possible[0].any():
         return found
-    rows = sampler.rows(0, min(found.samples, _MOST_BLAMING_ROWS), BLAME)
+    rows = sampler.rows(0, min(int(blamed_share * found.samples), _MOST_BLAMING_ROWS), BLAME)
     losses = noisy.losses(rows, columns, np.random.default_rng([sampler.seed, 0, BLAME]))
     return found.blamed(losses, bias_per_loss(noisy.sites, *noisy.rotations, problem.mixing))
 

@@ -86,8 +86,8 @@ def gradient_variance(
     Example:
         >>> from qiskit.circuit.library import real_amplitudes
         >>> result = gradient_variance(real_amplitudes(3, reps=0), "ZZZ", seed=0)
-        >>> round(result.mean, 2), round(result.shots)
-        (0.12, 7)
+        >>> round(result.total, 1), round(result.shots)
+        (0.4, 7)
     """
     if samples is not None:
         samples = check_count("samples", samples, minimum=3)
