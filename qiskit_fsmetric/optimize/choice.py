@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from qiskit.quantum_info import SparseObservable, SparsePauliOp
 
-from .._ir import Program
+from .._ir import Operator, Program
 from .._util.checks import check_choice, check_number
 from ..execution import Evaluator, Run
 from ..typing import APPROXIMATIONS
@@ -35,7 +34,7 @@ def make_optimizer(
     name: str,
     options: Mapping[str, Any],
     program: Program,
-    observable: SparsePauliOp | SparseObservable,
+    observable: Operator,
     evaluator: Evaluator,
     run: Run,
 ) -> Stepper | ScipyMethod:
@@ -65,6 +64,6 @@ def make_optimizer(
     return Adam(evaluator, **numbers) if name == "adam" else Spsa(evaluator, run.seed, **numbers)
 
 
-def term_weights(observable: SparsePauliOp | SparseObservable) -> np.ndarray:
+def term_weights(observable: Operator) -> np.ndarray:
     """Return the sizes of the coefficients, without the constant's."""
     return np.abs([weight for letters, _, weight in observable.to_sparse_list() if letters])

@@ -1,9 +1,8 @@
 """Where an optimisation starts."""
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Program
+from .._ir import Operator, Program
 
 STARTS = ("small", "sculpted", "uniform", "zeros")
 SMALL_DISTANCE = 0.1
@@ -15,7 +14,7 @@ def small_angles(count: int, rng: np.random.Generator) -> np.ndarray:
     return SMALL_DISTANCE * direction / np.linalg.norm(direction)
 
 
-def named_start(name: str, program: Program, observable: SparsePauliOp, seed: int) -> np.ndarray:
+def named_start(name: str, program: Program, observable: Operator, seed: int) -> np.ndarray:
     """Return the start of this name, in `circuit.parameters` order."""
     count, rng = len(program.parameters), np.random.default_rng(seed)
     if name == "sculpted":

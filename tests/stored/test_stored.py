@@ -12,6 +12,7 @@ from qiskit import qpy
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.study import jobs
 from tests.cloud import Cloud
+from tests.execution.on_cloud import restart
 from tests.stored import programs
 
 RELEASE = Path(__file__).parent / "0.1.0"
@@ -76,6 +77,20 @@ def test_an_unfinished_hardware_run_resumes_without_buying_a_job(run, monkeypatc
     assert len(cloud.jobs) == programs.HARDWARE_RUNS[run]
     records = fsm.read_job_records(directory)
     assert [(r.job_id, r.state) for r in records] == [(job["id"], "done") for job in cloud.jobs]
+
+
+@pytest.mark.parametrize("run", [programs.adam, programs.spsa], ids=lambda run: run.__name__)
+def test_an_upgraded_run_replays_from_its_start_and_keeps_to_its_backend(run, monkeypatch):
+    monkeypatch.chdir(run.__name__)
+    cloud = Cloud(monkeypatch, {"ibm_a": "manila", "ibm_b": "lima"})
+    cloud.jobs = json.loads(Path("service.json").read_bytes())
+    with pytest.raises(fsm.InputError, match="on ibm_a"):
+        run(cloud.service().backend("ibm_b"))
+    resumed = run(cloud.service().backend("ibm_a"))
+    restart()
+    next(Path().rglob("state.safetensors")).unlink()
+    np.testing.assert_allclose(run(cloud.service().backend("ibm_a")), resumed, atol=1e-12)
+    assert len(cloud.jobs) == programs.HARDWARE_RUNS[run]
 
 
 @pytest.mark.parametrize("program", [programs.study, programs.sweep], ids=["study", "sweep"])
