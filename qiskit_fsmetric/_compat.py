@@ -1,7 +1,7 @@
 """Every use of Qiskit's and the runtime's internals. tests/test_compat.py fails when one moves."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qiskit.circuit import ParameterExpression
@@ -11,7 +11,13 @@ from qiskit.passmanager import PassManagerState, PropertySet, WorkflowStatus
 from qiskit.passmanager.base_passmanager import _run_workflow
 from qiskit.primitives.containers.estimator_pub import EstimatorPub as EstimatorPub
 from qiskit.providers import BackendV2
-from qiskit.transpiler import PassManager, PassManagerConfig, Target, TranspileLayout
+from qiskit.transpiler import (
+    PassManager,
+    PassManagerConfig,
+    Target,
+    TranspileLayout,
+    generate_preset_pass_manager,
+)
 from qiskit.transpiler.basepasses import MetaPass
 from qiskit.transpiler.preset_passmanagers.clifford_t import clifford_t_pass_manager_legacy
 from qiskit.transpiler.preset_passmanagers.common import is_clifford_t_basis
@@ -44,10 +50,19 @@ def input_layout() -> TranspileLayout | None:
 
     A DAG does not carry it, and a pass is given nothing else.
     """
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_code is not _run_workflow.__code__:
+    return getattr(_local_of_caller(_run_workflow, "program"), "layout", None)
+
+
+def preset_backend() -> BackendV2 | None:
+    """The backend that Qiskit is building a preset pass manager for. Plugins get its Target."""
+    return _local_of_caller(generate_preset_pass_manager, "backend")
+
+
+def _local_of_caller(function: Callable[..., object], name: str) -> Any:
+    frame, code = inspect.currentframe(), inspect.unwrap(function).__code__
+    while frame is not None and frame.f_code is not code:
         frame = frame.f_back
-    return None if frame is None else frame.f_locals["program"].layout
+    return None if frame is None else frame.f_locals[name]
 
 
 def run_on_dag(
