@@ -97,7 +97,7 @@ class CheapestExpectations(Estimates):
         if self._noise is not None or self._program.simulated_qubits <= MAX_QUBITS:
             return False
         with suppress(LimitError):
-            terms = self._propagated.terms
+            terms = self._propagated.recorder.terms
             return any(terms.cone(term).qubits > MAX_QUBITS for term in range(len(terms)))
         return False
 
@@ -139,8 +139,8 @@ class CheapestExpectations(Estimates):
         propagated = self._propagated
         if exact_cost > affordable(1):
             return propagated.estimate(rows, weights, errors=errors)
-        effort = _TRIAL_SHARE * self._exact_cost - propagated.spent
-        if effort < 2 * self._failed_with:
+        effort = _TRIAL_SHARE * self._exact_cost - propagated.recorder.spent
+        if effort < 2 * max(self._failed_with, propagated.recorder.terms.setup_work):
             return None
         self._failed_with = effort
         estimate = propagated.within(effort, rows, weights, errors, strict=True)

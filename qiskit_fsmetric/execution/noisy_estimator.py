@@ -88,7 +88,7 @@ class NoisyEstimator(LocalEstimator):
         return {name: value for name, value in vars(self).items() if name != "_circuits"}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state, _circuits=weakref.WeakKeyDictionary())
+        self.__dict__ = {**state, "_circuits": weakref.WeakKeyDictionary()}
 
     def _table(
         self,

@@ -8,56 +8,22 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._util.limits import memory_limit
 from ..._util.simd import LANES
 from ..._util.threads import map_chunks, thread_count, thread_limit
-from .cone import Cone, term_cone
+from .cone import Cone
 from .graph import NODE_BYTES, make_nodes, prune
 from .region import Region
 from .replay import replay
 from .search import LEVELS, search
-from .steps import Steps
+from .terms import Terms, fixed_work
 
-NODE_WORK = 12.0
+NODE_WORK = 14.0
 """The operations to evaluate one node, for all lanes."""
 
-_TERM_WORK, _STEP_WORK = 2e5, 300.0
 _TASKS = 32
 _TASK_NODES = 100_000
-_KEPT_CONE_BYTES = 1 << 27
-
-
-class Terms:
-    """Distinct pulled-back strings, with their light cones."""
-
-    def __init__(self, steps: Steps, rotations: int, strings: np.ndarray) -> None:
-        self.steps, self.rotations, self._strings = steps, rotations, strings
-        self._cones: dict[int, Cone] = {}
-        self._room = min(_KEPT_CONE_BYTES, memory_limit() // 16)
-
-    def __len__(self) -> int:
-        return len(self._strings)
-
-    def cone(self, term: int) -> Cone:
-        cone = self._cones.get(term)
-        if cone is None:
-            cone = term_cone(self.steps, self._strings[term])
-            self._room -= 2 * cone.probes.nbytes
-            if self._room > 0:
-                self._cones[term] = cone
-        return cone
-
-    @cached_property
-    def seen(self) -> sparse.csr_array:
-        """(terms, rotations): 1 where a rotation is in a term's light cone."""
-        rows = [self.steps.rotations[self.cone(term).steps] for term in range(len(self))]
-        rows = [row[row < self.rotations] for row in rows]
-        columns = np.concatenate([np.zeros(0, np.int64), *rows])
-        bounds = np.cumsum([0, *map(len, rows)])
-        shape = len(self), self.rotations
-        return sparse.csr_array((np.ones(len(columns)), columns, bounds), shape=shape)
 
 
 class _Graph(NamedTuple):
@@ -143,9 +109,11 @@ def record(
 
     Neither depends on the number of threads.
     """
+    if terms.least_work > most_work:
+        return None, 0.0
     memory, spent, sizes = memory_limit() / 2, np.zeros(len(terms)), np.zeros(len(terms))
     graphs: list[_Graph | None] = [None] * len(terms)
-    # Joining the graphs copies them, and the last recording is still held.
+    # The other half is for the search, and for the last recording, which is still held.
     most_nodes = memory / NODE_BYTES
 
     def run(waiting: Sequence[int], most_bytes: float) -> None:
@@ -184,7 +152,7 @@ def _record_term(
     most_bytes: float,
     most_nodes: float,
 ) -> tuple[_Graph | None, float]:
-    overhead = _TERM_WORK + _STEP_WORK * len(cone.steps)
+    overhead = fixed_work(len(cone.steps))
     if cone.qubits < 0:
         return _Graph(np.zeros((3, 4), np.int32), np.zeros((3, 2)), np.zeros(2)), overhead
     log, starts, diagonal, dropped, work = search(

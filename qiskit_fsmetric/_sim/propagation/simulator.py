@@ -1,63 +1,58 @@
-"""Expectation values by Pauli propagation, at a cut-off that is chosen to meet a tolerance."""
+"""Expectation values by Pauli propagation: which recording serves which rows."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ..._ir import Operator, Program, as_paulis
+from ..._ir import Operator, Program
 from ..._noise import NoiseSource, Sites, circuit_channels, lower_with_noise
 from ..._util.limits import OPERATIONS_PER_SECOND, affordable, require_work
 from ..._util.progress import progress
-from ..._util.simd import LANES
 from ..._util.threads import thread_limit
 from ...errors import LimitError
 from ..chunks import map_samples
 from ..protocol import Estimate, Estimates, Simulator, Tolerances
-from .recording import Recording, Terms, record
+from .recorder import Fit, Recorder
+from .recording import Recording
 from .region import JITTER, Region
 from .search import LEVELS
-from .steps import packed, program_steps
-from .truncation import TruncationErrors
+from .steps import Steps, program_steps
 
-RELATIVE_TOLERANCE = 1e-3
-"""The default tolerance, as a share of the sum of an observable's absolute coefficients."""
 DEFAULT_EFFORT = 15 * OPERATIONS_PER_SECOND
 REQUESTED_EFFORT = 120 * OPERATIONS_PER_SECOND
 """The work that one call may put into recording, without a tolerance and with one."""
 
-_FIRST_CUTOFF, _LEAST_CUTOFF = 1 / 64, 1e-15
-_EXACT_EFFORT = 1e8
-"""A graph without a cut-off serves all angles, so it is worth one short try."""
-_CHECKED_ROWS = 16
+_NAME = "Pauli propagation"
 _SCATTERED = 0.1
 """The mean spread above which rows may be cheaper to record one by one."""
+_POINT_BYTES = 1 << 28
 
 
 class PropagationSimulator(Simulator):
     def __init__(self, program: Program, noise: NoiseSource | None = None) -> None:
-        self.program, sites = program, Sites()
+        self._program, sites = program, Sites()
         if noise is not None:
             channels = circuit_channels(program.circuit, noise, relaxation=True)
-            self.program, sites = lower_with_noise(program, channels, exact=True)
-        self.steps = program_steps(self.program, sites)
+            self._program, sites = lower_with_noise(program, channels, exact=True)
+        self._steps = program_steps(self._program, sites)
 
     def expectations(
         self, observables: Sequence[Operator], tolerance: Tolerances = None
     ) -> PropagatedExpectations:
-        return PropagatedExpectations(self, observables, tolerance)
+        return PropagatedExpectations(self._program, self._steps, observables, tolerance)
 
 
-class _Fit(NamedTuple):
-    """A recording, and how it did on the rows that it was made for."""
-
-    recording: Recording
-    excess: float
-    """The largest error, as a multiple of its tolerance."""
+class _Call(NamedTuple):
+    rows: np.ndarray
+    points: np.ndarray  # e^{iφ}, (rows, rotations)
+    weights: np.ndarray | None
+    errors: bool
+    strict: bool
+    deadline: float  # for the recorder's `spent`
+    table: np.ndarray  # the values, errors and gradient of each row
 
 
 class PropagatedExpectations(Estimates):
@@ -66,36 +61,23 @@ class PropagatedExpectations(Estimates):
     method = "propagation"
 
     def __init__(
-        self,
-        simulator: PropagationSimulator,
-        observables: Sequence[Operator],
-        tolerance: Tolerances,
+        self, program: Program, steps: Steps, observables: Sequence[Operator], tolerance: Tolerances
     ) -> None:
-        program = self._program = simulator.program
-        strings, self._coefficients, self._constants = _distinct_terms(program, observables)
-        self.terms = Terms(simulator.steps, len(program.paulis), strings)
-        self._truncation = TruncationErrors(self._coefficients)
-        self.count, norms = len(observables), self._truncation.norms
-        asked = np.broadcast_to(np.array(tolerance, float), self.count)  # None becomes NaN.
-        self.tolerance = np.where(np.isnan(asked), RELATIVE_TOLERANCE * norms.clip(1e-300), asked)
-        self.effort = REQUESTED_EFFORT if np.isfinite(asked).any() else DEFAULT_EFFORT
-        self.spent = 0.0
-        """The operations so far."""
-        self.size = 64.0 * (len(program.paulis) + LEVELS * (len(strings) + len(observables)) + 1)
-        self._varies = np.array([bool(terms) for terms in program.angles.terms], bool)
-        self._cutoff = _FIRST_CUTOFF
-        self._kept: _Fit | None = None
+        self._program, self.count = program, len(observables)
+        self.recorder = Recorder(program, steps, observables, tolerance)
+        self.effort = REQUESTED_EFFORT if self.recorder.has_tolerance else DEFAULT_EFFORT
+        terms = len(self.recorder.terms)
+        self.size = 64.0 * (len(program.paulis) + LEVELS * (terms + self.count) + 1)
+        self.work = 10.0 * terms * (len(program.paulis) + 1)
+        self.kept: Fit | None = None
+        self._varies = np.array([bool(sources) for sources in program.angles.terms], bool)
         self._exact_effort = self._shared_effort = 0.0  # with which each has been tried in vain
-        self._calls = 0
-
-    @property
-    def work(self) -> float:  # type: ignore[override]
-        """What one row costs while the last recording holds; before any, a lower bound."""
-        return self._kept.recording.row_work(True) if self._kept else float(self.terms.seen.nnz)
+        self._used = False
 
     def estimate(
         self, rows: np.ndarray, weights: np.ndarray | None = None, *, errors: bool = True
     ) -> Estimate:
+        require_work(self.recorder.terms.setup_work, _NAME)
         return self.within(min(self.effort, affordable(1)), rows, weights, errors, strict=False)
 
     def within(
@@ -107,197 +89,122 @@ class PropagatedExpectations(Estimates):
         *,
         strict: bool,
     ) -> Estimate:
-        """Estimate with this much work at most. If `strict`, meet the tolerance or raise."""
-        count = self.count
-        width = 2 * count + (0 if weights is None else len(self._program.parameters))
-        table = np.zeros((len(rows), width))
-        if len(rows):
-            call = _Call(rows, weights, errors, strict, self.spent + effort)
-            with progress("Pauli propagation"):
-                self._fill(table, call)
-            self._calls += 1
+        """Estimate with about this much work at most. If `strict`, meet the tolerance or raise."""
+        count, deadline = self.count, self.recorder.spent + effort
+        table = np.zeros((len(rows), 2 * count + (0 if weights is None else rows.shape[1])))
+        batch = max(1, int(_POINT_BYTES // self.size))
+        with progress(_NAME):
+            for start in range(0, len(rows), batch):
+                part = slice(start, start + batch)
+                points = np.exp(1j * self._program.angles.evaluate(rows[part]))
+                own = None if weights is None else weights[part]
+                self._fill(_Call(rows[part], points, own, errors, strict, deadline, table[part]))
+                self._used = True
         values, found, gradients = np.split(table, [count, 2 * count], axis=1)
         return Estimate(values, found if errors else None, None if weights is None else gradients)
 
-    def _fill(self, table: np.ndarray, call: _Call) -> None:
-        waiting = np.arange(len(call.rows))
-        points = np.exp(1j * self._program.angles.evaluate(call.rows))
-        if (fit := self._kept) and (fit.recording.is_exact or fit.recording.region.holds(points)):
-            waiting = self._serve(fit, table, call, points, waiting, fresh=False)
+    def _fill(self, call: _Call) -> None:
+        waiting, fit = np.arange(len(call.rows)), self.kept
+        if fit and (fit.recording.is_exact or fit.recording.region.holds(call.points)):
+            waiting = self._serve(fit, call, waiting, fresh=False)
         while len(waiting):
-            fit = self._fit_all(call, points[waiting])
-            if len(waiting) == len(table):
-                self._kept = fit
-            left = self._serve(fit, table, call, points, waiting, fresh=True) if fit else waiting
+            fit = self._fit_together(call, call.points[waiting])
+            if fit and 2 * len(waiting) > len(call.rows):
+                self.kept, self.work = fit, fit.recording.row_work(gradient=True)
+            left = self._serve(fit, call, waiting, fresh=True) if fit else waiting
             if len(left) == len(waiting):
-                self._one_by_one(table, call, points, waiting)
+                self._one_by_one(call, waiting)
                 break
             waiting = left
 
-    def _fit_all(self, call: _Call, points: np.ndarray) -> _Fit | None:
+    def _fit_together(self, call: _Call, points: np.ndarray) -> Fit | None:
         """Record one graph for all rows, unless one for each is likely to be cheaper."""
-        region, effort = self._region(call, points), call.deadline - self.spent
-        exact_effort = min(_EXACT_EFFORT, effort / 4) if self.tolerance.all() else effort
-        if exact_effort > 2 * self._exact_effort:
-            recording = self._record(region, 0.0, exact_effort)[0]
-            if recording:
-                return _Fit(recording, 0.0)
-            self._exact_effort = exact_effort
-        if not self.tolerance.all():
-            raise LimitError(
-                "Pauli propagation without a cut-off would pass the limit on time or memory. "
-                "Allow a tolerance above 0."
-            )
-        if len(points) == 1 or region.spread[self._varies].mean() < _SCATTERED:
-            return self._tighten(call, region, points, effort)
-        before, cutoff = self.spent, self._cutoff
-        single = self._tighten(call, self._region(call, points[:1]), points[:1], effort / 4)
-        apart = len(points) * (self.spent - before)
-        self._cutoff, effort = cutoff, call.deadline - self.spent
+        recorder, region = self.recorder, self._region(call, points)
+        if exact := self._fit_exactly(region, call.deadline - recorder.spent):
+            return exact
+        before, effort = recorder.spent, call.deadline - recorder.spent
+        if len(points) == 1 or region.spread[self._varies].sum() <= _SCATTERED * self._varies.sum():
+            return recorder.tighten(region, points, effort, call.strict)
+        cutoff, first = recorder.cutoff, points[:1]
+        single = recorder.tighten(self._region(call, first), first, effort / 4, call.strict)
+        apart, effort = len(points) * (recorder.spent - before), call.deadline - recorder.spent
         if apart > effort:
-            return self._tighten(call, region, points, effort)
+            recorder.cutoff = cutoff
+            return recorder.tighten(region, points, effort, call.strict)
         if single.excess > 1 or apart / 2 < 2 * self._shared_effort:
             return None
+        cutoff, recorder.cutoff = recorder.cutoff, cutoff
         try:
-            return self._tighten(call._replace(strict=True), region, points, apart / 2)
+            return recorder.tighten(region, points, apart / 2, strict=True)
         except LimitError:
-            self._cutoff, self._shared_effort = cutoff, apart / 2
+            recorder.cutoff, self._shared_effort = cutoff, apart / 2
             return None
 
-    def _one_by_one(
-        self, table: np.ndarray, call: _Call, points: np.ndarray, waiting: np.ndarray
-    ) -> None:
+    def _fit_exactly(self, region: Region, effort: float) -> Fit | None:
+        """A graph without a cut-off serves all angles, so it is always worth a short try."""
+        recorder = self.recorder
+        if optional := recorder.tolerance.all():
+            effort = min(recorder.short_try, effort / 4)
+        if effort > 2 * self._exact_effort:
+            if recording := recorder.record(region, 0.0, effort):
+                return Fit(recording, 0.0)
+            self._exact_effort = effort
+        if not optional:
+            raise LimitError(
+                f"{_NAME} without a cut-off would pass the limit on time or memory. "
+                "Allow a tolerance above 0."
+            )
+        return None
+
+    def _one_by_one(self, call: _Call, waiting: np.ndarray) -> None:
+        recorder, before = self.recorder, self.recorder.spent
         for done, row in enumerate(waiting[:, None]):
-            effort = max((call.deadline - self.spent) / (len(waiting) - done), _EXACT_EFFORT)
-            fit = self._tighten(call, self._region(call, points[row]), points[row], effort)
-            self._serve(fit, table, call, points, row, fresh=True)
+            effort = (call.deadline - recorder.spent) / (len(waiting) - done)
+            region = self._region(call, call.points[row])
+            fit = recorder.tighten(region, call.points[row], effort, call.strict)
+            self._serve(fit, call, row, fresh=True)
+        if 2 * len(waiting) > len(call.rows):
+            self.work = (recorder.spent - before) / len(waiting)
 
     def _region(self, call: _Call, points: np.ndarray) -> Region:
-        lasting = call.weights is not None or self._calls > 0 or len(points) > 1
+        lasting = call.weights is not None or self._used or len(points) > 1
         return Region.around(points, JITTER * self._varies * lasting)
 
-    def _record(
-        self, region: Region, cutoff: float, effort: float
-    ) -> tuple[Recording | None, float]:
-        cutoffs = np.zeros(len(self.terms))
-        if cutoff and len(cutoffs):
-            stakes = abs(self._coefficients).multiply(1 / self.tolerance[:, None]).max(axis=0)
-            cutoffs = cutoff * stakes.max() / stakes.toarray().ravel().clip(1e-100 * stakes.max())
-        recording, work = record(self.terms, region, cutoffs, effort)
-        self.spent += work
-        return recording, work
-
-    def _tighten(self, call: _Call, region: Region, points: np.ndarray, effort: float) -> _Fit:
-        """Lower the cut-off until the errors meet the tolerance, or the effort is used up."""
-        deadline, cutoff, best = self.spent + effort, self._cutoff, None
-        checked = points[:: -(-len(points) // _CHECKED_ROWS)]
-        replays = -(-len(points) // LANES) * LANES * (1 + LEVELS * call.errors / 3)
-        last: tuple[float, float] | None = None
-        while True:
-            room = deadline - self.spent
-            recording, work = self._record(region, cutoff, room if best else room / 2)
-            if recording is None:
-                if best or cutoff > 1 or call.strict:
-                    break
-                cutoff *= 8
-                continue
-            excess = (self._errors(recording, checked)[1] / self.tolerance).max(initial=0)
-            best, self._cutoff = _Fit(recording, excess), cutoff * (2 if excess < 0.2 else 1)
-            self._cutoff = min(self._cutoff, _FIRST_CUTOFF)
-            work += replays * recording.row_work(call.weights is not None)
-            # The work grows as a power of the cut-off, which the last two rounds show.
-            power = max(math.log(work / last[1]) / math.log(last[0] / cutoff), 1) if last else 2
-            step = min(max(1.3 * excess**0.75, 1.5), 4)
-            step = min(step, (0.8 * max(deadline - self.spent, 0) / max(work, 1)) ** (1 / power))
-            if excess <= 1 or step < 1.25 or cutoff < _LEAST_CUTOFF:
-                break
-            last, cutoff = (cutoff, work), cutoff / step
-        if best is None or (call.strict and best.excess > 1):
-            raise LimitError("Pauli propagation would pass the limit on time or memory.")
-        return best
-
-    def _strays(self, recording: Recording, points: np.ndarray) -> np.ndarray:
-        """How many angles' worth each row lies outside the region, by term: (rows, terms)."""
-        return (self.terms.seen @ recording.region.overshoot(points).T).T
-
-    def _errors(self, recording: Recording, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The terms' values, and the observables' errors."""
-        levels, strain = recording.levels(points), 1 + self._strays(recording, points) / JITTER
-        return levels[:, 0], self._truncation(levels, recording.dropped, strain)
-
-    def _serve(
-        self,
-        fit: _Fit,
-        table: np.ndarray,
-        call: _Call,
-        points: np.ndarray,
-        waiting: np.ndarray,
-        *,
-        fresh: bool,
-    ) -> np.ndarray:
+    def _serve(self, fit: Fit, call: _Call, waiting: np.ndarray, *, fresh: bool) -> np.ndarray:
         """Fill in the rows that a recording is good for, and return the others."""
-        recording, count, rows = fit.recording, self.count, waiting
-        if not recording.is_exact and recording.region.overshoot(points[rows]).any():
+        recorder, recording, rows = self.recorder, fit.recording, waiting
+        if not recording.is_exact and recording.region.overshoot(call.points[rows]).any():
             # One angle in each light cone may be anywhere, as in the parameter-shift rule.
-            allowed = 1 + 0.1 * (self.terms.seen @ recording.region.spread)
-            rows = rows[(self._strays(recording, points[rows]) <= allowed).all(axis=1)]
+            allowed = 1 + 0.1 * (recorder.terms.seen @ recording.region.spread)
+            rows = rows[(recorder.strays(recording, call.points[rows]) <= allowed).all(axis=1)]
         cost = recording.row_work(call.weights is not None)
-        require_work(len(rows) * cost, "Pauli propagation")
-        if call.strict and self.spent + len(rows) * cost > call.deadline:
-            raise LimitError("Pauli propagation would pass the limit on time.")
-        self.spent += len(rows) * cost
+        require_work(len(rows) * cost, _NAME)
+        if call.strict and recorder.spent + len(rows) * cost > call.deadline:
+            raise LimitError(f"{_NAME} would pass the limit on time.")
+        recorder.spent += len(rows) * cost
 
         def work(start: int, stop: int) -> np.ndarray:
-            return self._evaluate(recording, call, points, rows[start:stop], table.shape[1])
+            return self._evaluate(recording, call, rows[start:stop])
 
         with thread_limit(recording.threads):
-            table[rows] = map_samples(
-                work, len(rows), size=self.size, cost=cost, what="Pauli propagation"
-            )
-        if call.errors and not fresh:
-            good = table[rows, count : 2 * count] <= self.tolerance * max(fit.excess * 1.5, 1)
-            rows = rows[good.all(axis=1)]
+            call.table[rows] = map_samples(work, len(rows), size=self.size, cost=cost, what=_NAME)
+        can_improve = fit.excess <= 1 and recorder.spent + 4 * fit.work < call.deadline
+        if call.errors and (not fresh or (len(waiting) > 1 and (can_improve or call.strict))):
+            # Where the limits allow no better, a recording's own error is the standard.
+            allowed = recorder.tolerance * (1.5 * fit.excess if fit.excess > 1 else 1)
+            rows = rows[(call.table[rows, self.count : 2 * self.count] <= allowed).all(axis=1)]
         return np.setdiff1d(waiting, rows, assume_unique=True)
 
-    def _evaluate(
-        self, recording: Recording, call: _Call, points: np.ndarray, rows: np.ndarray, width: int
-    ) -> np.ndarray:
-        count, points = self.count, points[rows]
-        table, by_term = np.zeros((len(rows), width)), None
+    def _evaluate(self, recording: Recording, call: _Call, rows: np.ndarray) -> np.ndarray:
+        count, points, recorder = self.count, call.points[rows], self.recorder
+        table, by_term = np.zeros((len(rows), call.table.shape[1])), None
         if call.errors and not recording.is_exact:
-            by_term, table[:, count : 2 * count] = self._errors(recording, points)
+            by_term, table[:, count : 2 * count] = recorder.errors(recording, points)
         if call.weights is not None:
-            seeds = (self._coefficients.T @ call.weights[rows].T).T
+            seeds = (recorder.coefficients.T @ call.weights[rows].T).T
             by_term, by_angle = recording.values(points, seeds)
             table[:, 2 * count :] = self._program.angles.pull_back(call.rows[rows], by_angle.copy())
         elif by_term is None:
             by_term, _ = recording.values(points)
-        table[:, :count] = (self._coefficients @ by_term.T).T + self._constants
+        table[:, :count] = (recorder.coefficients @ by_term.T).T + recorder.constants
         return table
-
-
-class _Call(NamedTuple):
-    rows: np.ndarray
-    weights: np.ndarray | None
-    errors: bool
-    strict: bool
-    deadline: float  # for `spent`
-
-
-def _distinct_terms(
-    program: Program, observables: Sequence[Operator]
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The pulled-back strings, their coefficients (observables, strings), and the constants."""
-    places: dict[tuple[int, int], int] = {}
-    constants, entries = np.zeros(len(observables)), []
-    for owner, observable in enumerate(observables):
-        for (x, z, phase), coefficient in program.pull_back(as_paulis(observable)):
-            signed = -coefficient if phase & 2 else coefficient
-            if x | z:
-                entries.append((owner, places.setdefault((x, z), len(places)), signed))
-            else:
-                constants[owner] += signed
-    owners, terms, signed = np.array(entries).reshape(-1, 3).T
-    shape = len(observables), len(places)
-    coefficients = sparse.csr_array((signed, (owners.astype(int), terms.astype(int))), shape=shape)
-    return packed(program, [(x, z, 0) for x, z in places]), coefficients, constants
