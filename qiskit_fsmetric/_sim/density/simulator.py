@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program
+from ..._ir import Operator, Program, as_paulis
 from ..._noise import NoiseSource, circuit_channels
 from ...typing import Approximation
 from ..protocol import Expectations, Metric, PairedRows, Simulator
@@ -20,8 +19,8 @@ class DensitySimulator(Simulator):
         self._program = program
         self._channels = circuit_channels(program.circuit, noise, relaxation=True) if noise else []
 
-    def expectations(self, observables: Sequence[SparsePauliOp]) -> Expectations:
-        return DensityExpectations(self._program, self._channels, observables)
+    def expectations(self, observables: Sequence[Operator]) -> Expectations:
+        return DensityExpectations(self._program, self._channels, [*map(as_paulis, observables)])
 
     def metric(self, columns: np.ndarray, approx: Approximation = "full") -> Metric:
         return BuresMetric(LogicalStates(self._program, self._channels), columns, approx)
