@@ -15,5 +15,6 @@ from .passes import (
     GradientVarianceAnalysis as GradientVarianceAnalysis,
 )
 from .plugins import ALL_STAGES as ALL_STAGES
+from .rewrite.pruning import Pruned as Pruned, PruneRedundant as PruneRedundant, prune as prune
 from .rewrite.tailoring import Footprint as Footprint, Tailored as Tailored, tailor as tailor
 from .sculpture_binding import SculptureBinding as SculptureBinding

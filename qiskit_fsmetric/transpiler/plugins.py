@@ -72,6 +72,13 @@ class SculpturePlugin(_StagePlugin):
     method = "sculpture"
 
 
+class TrainableInitPlugin(_StagePlugin):
+    """Prepare the same state with less noise, then run the default init stage."""
+
+    stage = "init"
+    method = "trainable"
+
+
 class TrainableLayoutPlugin(_StagePlugin):
     """Choose the layout that retains the most gradient variance under the device's noise."""
 

@@ -63,7 +63,7 @@ def _hide_our_names(config: PassManagerConfig) -> tuple[dict[str, str | None], P
             )
         config = copy.copy(config)
     for stage, method in chosen.items():
-        if method in ("fsmetric", "sculpture"):
+        if method in ("fsmetric", "sculpture") or (stage, method) == ("init", "trainable"):
             setattr(config, f"{stage}_method", None)
     return chosen, config
 
@@ -77,13 +77,17 @@ def _stage_before(stage: str, config: PassManagerConfig) -> str:
 def _stage_body(
     stage: str, method: str, config: PassManagerConfig, level: int | None, settings: Settings
 ) -> PassManager | None:
-    if method == "trainable":
+    if (stage, method) == ("layout", "trainable"):
         from .layout.stage import trainable_layout_stage
 
         return trainable_layout_stage(config, level, settings)
     config = copy.copy(config)
     setattr(config, f"{stage}_method", None)
     default = preset_stage(stage, config, level)
+    if method == "trainable":
+        from .rewrite.state_stage import TrainableRewrite
+
+        return chain(TrainableRewrite(config, level, settings), default)
     return chain(_sculpture_pass(settings, config), default) if method == "sculpture" else default
 
 
