@@ -34,6 +34,10 @@ def probed_stage(
         _stage_body(stage, method, config, level, settings),
         probe(stage),
     ]
+    if method == "sculpture" and settings.model is None:
+        from .sculpture_binding import SculptingLimits
+
+        parts.insert(0, SculptingLimits())
     if (stage, method) == ("layout", "fsmetric") and chosen["routing"] != "fsmetric":
         # Routing was built while our name was set, so it lacks VF2PostLayout. This one has it,
         # and leaves that one nothing to do.

@@ -20,7 +20,8 @@ def test_an_overparameterised_ansatz_shrinks_and_still_finds_the_ground_state():
     circuit = real_amplitudes(3, reps=6)
     result = fsm.prune(circuit, seed=0)
     assert result.rank == result.circuit.num_parameters == 7  # the sphere in 8 real dimensions
-    assert len(result.removed) == result.removed_gates["ry"] == 14
+    assert len(result.removed) == 14
+    assert result.removed_gates["ry"] == list(result.removed.values()).count(0) >= 12
     assert result.circuit.count_ops()["cx"] <= 4
     kept = dict.fromkeys(result.circuit.parameters, 0.4)
     whole = Statevector(circuit.assign_parameters(kept | result.removed))

@@ -18,6 +18,7 @@ from .model import MODEL_ERROR
 
 _SAMPLES = 128  # Pauli paths, which are cheaper, raise this to their own minimum.
 _WORK_LIMIT = 5e8
+_MOST_SITES_PER_QUBIT = 200
 
 
 class Signal:
@@ -47,7 +48,11 @@ class Signal:
         if self._program.circuit.num_parameters:
             observable = wire_observable(self._program, self.settings.observable, "logical")
             wrt = self.settings.wrt
-            shares = exposure(self._program, observable, sites, wrt=wrt, seed=self._seed)
+            # In a deep circuit a site may as well take the share of one just before it.
+            qubits = len({wire for _, wires in sites for wire in wires})
+            stride = 1 + len(sites) // (_MOST_SITES_PER_QUBIT * qubits)
+            some = exposure(self._program, observable, sites[::stride], wrt=wrt, seed=self._seed)
+            shares = None if some is None else some.repeat(stride)[: len(sites)]
         self.is_live = shares is not None
         return np.ones(len(sites)) if shares is None else np.maximum(shares, self._least_exposure)
 

@@ -18,7 +18,7 @@ from qiskit.transpiler import (
     TransformationPass,
     TranspilerError,
 )
-from qiskit.transpiler.passes import ApplyLayout
+from qiskit.transpiler.passes import ApplyLayout, VF2Layout
 from qiskit.transpiler.preset_passmanagers import generate_embed_passmanager
 
 from ..._compat import preset_stage, run_on_dag
@@ -39,6 +39,9 @@ from .signal import Signal, blended_losses
 _MODEL_DOUBT = 0.4
 # Longer routes are slow to measure, and the model's errors average out over their many gates.
 _MOST_MEASURED_STEPS = 400
+# On more qubits, level 3 may search for a layout without swaps for 20 s, and find none.
+WIDE = 48
+_QUICK_VF2_CALLS = (1_000_000, 10_000)
 
 
 def trainable_layout_stage(
@@ -93,17 +96,19 @@ class TrainableLayout(TransformationPass):
             ours.seed_transpiler = plain.seed_transpiler = settings.seed
         plain.layout_method = None
         self._plain_start = _stages(plain, level, "layout", "routing")
+        matching = VF2Layout(target=self._target, seed=-1, call_limit=_QUICK_VF2_CALLS)
+        self._quick_start = chain(matching, _stages(plain, 1, "layout", "routing"))
         self._plain_finish = _stages(plain, level, "translation", "optimization")
         self._routing = _stages(ours, level, "routing")
         self._finish = _stages(ours, level, "translation", "optimization")
 
     def run(self, dag: DAGCircuit) -> DAGCircuit:
         logical = _Draft(dag, self.property_set)
-        chosen, plain_result = self._plain(logical)
         try:
-            chosen = self._choose(logical, chosen, plain_result)
+            chosen = self._choose(logical)
         except (UnsupportedCircuitError, LimitError) as error:
             warnings.warn(f"Keeping Qiskit's layout: {error}", stacklevel=1)
+            chosen, _ = self._plain(logical)
         self.property_set.clear()
         self.property_set.update(chosen.properties)
         return chosen.dag
@@ -116,13 +121,18 @@ class TrainableLayout(TransformationPass):
         move = Layout({qubit: after[before[wire]] for wire, qubit in enumerate(routed.dag.qubits)})
         return routed.after(PassManager([ApplyLayout()]), post_layout=move), result
 
-    def _choose(self, logical: _Draft, plain: _Draft, plain_result: _Draft) -> _Draft:
+    def _choose(self, logical: _Draft) -> _Draft:
         seed = resolve_seed(self._seed)
         circuit = dag_to_circuit(logical.dag, copy_operations=False)
         signal = Signal(circuit, logical_wires(*logical), self._settings, seed)
         skeleton = Skeleton(circuit, self._target.operation_names)
         work = skeleton.workload(signal.exposures, self._merges)
         device = read_device(noise_source(self._target))
+        is_large = circuit.num_qubits > WIDE or len(work.pairs) > _MOST_MEASURED_STEPS
+        if is_large and signal.is_live:
+            plain, plain_result = logical.after(self._quick_start), None
+        else:
+            plain, plain_result = self._plain(logical)
         start = [plain.properties["layout"][qubit] for qubit in circuit.qubits]
         known = skeleton.read_route(plain.dag, start)
         if not signal.is_live and not dead_steps(work, device, known):

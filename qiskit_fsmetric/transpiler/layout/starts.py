@@ -79,13 +79,13 @@ def _swap_network(work: Workload, path: np.ndarray) -> list[Route]:
     It is tried where the qubits have long runs of commuting gates, as in QAOA on a dense graph.
     """
     qubits, gates = len(path), len(work.pairs)
+    run_count = np.count_nonzero(work.run[:, 1:] != work.run[:, :-1])
+    if qubits < 4 or 2 * gates < run_count * max(2, qubits / 8) or not work.natives.all():
+        return []
     runs = [
         [chain[run == each].tolist() for each in np.unique(run[run != NOBODY])[::-1]]
         for chain, run in zip(work.chain, work.run, strict=True)
     ]
-    longest = max(len(run) for own in runs for run in own)
-    if qubits < 4 or 4 * longest < qubits or not work.natives.all():
-        return []
     strategy = SwapStrategy.from_line(list(range(qubits)))
     at, steps = list(range(qubits)), []
 

@@ -1,20 +1,30 @@
 """Synthesis of a small network directly on a device's couplers, so that it needs no routing."""
 
+import itertools
 import math
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._ir import Pauli
 from ..._util.threads import map_chunks
 from ..layout.model import IDLE, PULSE, READOUT, DeviceLosses
 from .beam import GATE, MAX_QUBITS, Patch, Tactics, closing_moves, measuring_cost, replay, search
 from .network import Network
-from .patches import arranged, patches
+from .patches import arranged, exchanged, patches
 
 MAX_ROTATIONS = 8000
-# For each round: how many set-ups enter it, the widest beam, and its share of the work.
-_ROUNDS = ((96, 4, 0.3), (12, 64, 0.35), (3, 400, 0.35))
-_WORK = 6e8  # about a second
+# For each round: how many set-ups enter it, the widest beam, its share of the work, and whether
+# it varies the best set-ups so far or gives them a wider beam.
+_ROUNDS = (
+    (128, 4, 0.2, False),
+    *[(48, 8, 0.1, True)] * 4,
+    (12, 96, 0.2, False),
+    (3, 600, 0.2, False),
+)
+_PARENTS = 6
+_WORK = 1.5e9  # about two seconds of one core
 _TYPICAL_EXPOSURE = 0.7
 _KEPT = 3
 
@@ -62,20 +72,25 @@ def search_couplers(
     step_work = count + (couplers + 1) * (60 + 4 * min(count, 60))
     steps, most_gates = count * (1 + qubits / 8), 2 * qubits * count + 8
     found: list[_Found] = []
-    for entrants, widest, share in _ROUNDS:
+    for entrants, widest, share, varies in _ROUNDS:
         members = effort * share * _WORK / (steps * step_work)
-        entrants = max(1, min(math.ceil(entrants * effort**0.5), int(members / math.sqrt(widest))))
-        width = int(min(max(members / entrants, 1), widest))
-        setups = [each.setup for each in found[:entrants]] or [
-            problem.setup(shapes[k % len(shapes)], rng) for k in range(entrants)
-        ]
-        better = problem.solve_all(setups, width, most_gates)
-        found = sorted(better + found, key=lambda each: each.cost)
+        entrants = min(math.ceil(entrants * effort**0.5), int(members / math.sqrt(widest)))
+        if not found:
+            setups = [problem.setup(shapes[k % len(shapes)], rng) for k in range(max(entrants, 1))]
+        elif varies:
+            parents = itertools.cycle(found[:_PARENTS])
+            setups = [problem.varied(next(parents).setup, rng) for _ in range(entrants)]
+        else:
+            setups = [each.setup for each in found[: max(entrants, 1)]]
+        width = int(min(max(members / max(len(setups), 1), 1), widest))
+        found = sorted(found + problem.solve_all(setups, width, most_gates), key=attrgetter("cost"))
+        # Each set-up goes on with its best circuit alone.
+        found = [*{id(each.setup): each for each in reversed(found)}.values()]
+        found.sort(key=attrgetter("cost"))
+        if not found:
+            return []
         steps = found[0].gates + 1
         most_gates = int(1.3 * steps) + 8
-        # Each set-up goes on with its best circuit alone.
-        found = list({id(each.setup): each for each in reversed(found)}.values())
-        found.sort(key=lambda each: each.cost)
     best = [*found[:_KEPT], min(found, key=lambda each: each.gates)]
     closed = [problem.closed(each) for each in best[: max(1, round(len(best) * effort))]]
     distinct = {round(each.cost, 9): each for each in closed}
@@ -85,7 +100,7 @@ def search_couplers(
 class _Problem:
     """A network's strings in the order of their layers, and the losses of a typical patch."""
 
-    def __init__(self, network: Network, terms: list, device: DeviceLosses) -> None:
+    def __init__(self, network: Network, terms: list[Pauli], device: DeviceLosses) -> None:
         x, z = (np.array([pauli[part] for pauli in network.paulis]) for part in (0, 1))
         x, z = x.astype(np.uint16), z.astype(np.uint16)
         blocks = np.triu(np.bitwise_count(x[:, None] & z ^ z[:, None] & x) & 1)
@@ -108,12 +123,24 @@ class _Problem:
         self.idle_loss, self.readout_loss = float(idling), float(wire[READOUT])
 
     def setup(self, patch: Patch, rng: np.random.Generator) -> _Setup:
-        foresight = 1 - 0.04 * 6 ** rng.random()
-        weights = foresight ** (np.arange(min(len(self.blocks), 128)) / 2)
-        layer_cost = len(patch.wires) * self.idle_loss / self.gate_loss * 2 * rng.random()
-        reward = rng.uniform(0.05, 0.25) / (1 - foresight)
-        tactics = Tactics(1, foresight, reward, min(layer_cost, 2.0))
+        tactics = self._tactics(patch, rng)
+        weights = tactics.foresight ** (np.arange(min(len(self.blocks), 128)) / 2)
         return _Setup(patch, *arranged(self.strings, weights, patch, rng), tactics)
+
+    def varied(self, setup: _Setup, rng: np.random.Generator) -> _Setup:
+        """Exchange two qubits, or change the tactics."""
+        if rng.random() < 0.4:
+            return setup._replace(tactics=self._tactics(setup.patch, rng))
+        p, q = rng.integers(len(setup.occupant), size=2).tolist()
+        occupant = setup.occupant.copy()
+        occupant[[p, q]] = occupant[[q, p]]
+        return setup._replace(occupant=occupant, strings=exchanged(setup.strings, p, q))
+
+    def _tactics(self, patch: Patch, rng: np.random.Generator) -> Tactics:
+        foresight = 1 - 0.04 * 6 ** rng.random()
+        layer_cost = len(patch.wires) * self.idle_loss / self.gate_loss * rng.random()
+        reward = rng.uniform(0.05, 0.25) / (1 - foresight)
+        return Tactics(1, foresight, reward, min(layer_cost, 2.0))
 
     def solve_all(self, setups: list[_Setup], width: int, most_gates: int) -> list[_Found]:
         def solve(index: int, _: int) -> list[_Found]:

@@ -82,7 +82,7 @@ def arranged(
     Returns the qubit at each place of the patch, and the strings on those places.
     """
     qubits = len(patch.wires)
-    strings, occupant, least = strings.copy(), np.arange(qubits), np.inf
+    occupant, least = np.arange(qubits), np.inf
     for trial in range(2 * qubits + _ORDERING_SWAPS * qubits**2 // 2):
         p, q = int(rng.random() * qubits), int(rng.random() * qubits)
         cost = 0.0
@@ -91,9 +91,14 @@ def arranged(
             cost += weights[k] * patch.gates[(string | string >> MAX_QUBITS) % (1 << MAX_QUBITS)]
         if cost <= least or trial < 2 * qubits:  # The first trials shuffle.
             least, occupant[p], occupant[q] = cost, occupant[q], occupant[p]
-            for k in range(len(strings)):
-                strings[k] = _exchanged(strings[k], p, q)
+            strings = exchanged(strings, p, q)
     return occupant, strings
+
+
+@kernel
+def exchanged(strings: np.ndarray, p: int, q: int) -> np.ndarray:
+    """Return the strings with two qubits exchanged."""
+    return np.array([_exchanged(string, p, q) for string in strings])
 
 
 @kernel

@@ -79,14 +79,18 @@ class Selection:
             form = self._transpiled(None)
         return Finalist(form, self._plain_cost, True, placer)
 
-    def best(self) -> Finalist:
-        """Return the best form that is shown to be equal to the original."""
-        default = self.default
-        for finalist in self._ranked([default, *self._finalists()]):
+    def best(self, *, with_default: bool = True) -> Finalist:
+        """Return the best form that is shown to be equal to the original.
+
+        Leaving `default` out saves Qiskit's level 3, which can take 20 s on a hundred qubits.
+        """
+        finalists = self._finalists()
+        default = self.default if with_default or not finalists else None
+        for finalist in self._ranked([default, *finalists] if default else finalists):
             if finalist is default or self._verifier.confirms(finalist.form):
                 return finalist
             _log.warning("Could not confirm this rewrite: %s.", "; ".join(finalist.form.steps))
-        return default
+        return self.default
 
     def _finalists(self) -> list[Finalist]:
         placer, effort = self._placer, self._effort
