@@ -36,8 +36,12 @@ from .measures import (
 )
 from .ml import (
     CircuitLayer as CircuitLayer,
+    EffectiveDimension as EffectiveDimension,
     HybridClassifier as HybridClassifier,
     HybridRegressor as HybridRegressor,
+    LossSignal as LossSignal,
+    effective_dimension as effective_dimension,
+    loss_signal as loss_signal,
 )
 from .optimize import minimize as minimize
 from .report import (

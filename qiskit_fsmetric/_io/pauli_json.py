@@ -69,8 +69,8 @@ def _items(data: object) -> list:
 
 def _is_edge(item: object) -> bool:
     match item:
-        case [int(), int()] | [int(), int(), _]:
-            return min(item[:2]) >= 0
+        case [int(u), int(v)] | [int(u), int(v), _]:
+            return min(u, v) >= 0
     return False
 
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from qiskit import qasm2
 from qiskit.circuit import Gate, ParameterExpression, QuantumCircuit, library
 
-Angle = float | ParameterExpression
+Angle: TypeAlias = float | ParameterExpression
 
 
 class KnownGate(NamedTuple):

@@ -1,11 +1,14 @@
-"""Reading the observable that a command names."""
+"""The observable that a command names or writes."""
 
+import json
 import os
 import re
+from pathlib import Path
 
 from qiskit.quantum_info import SparsePauliOp
 
 from .._io import observable_files
+from .._io.files import write_atomically
 from .._io.pauli_text import sum_terms
 from ..errors import InputError
 
@@ -22,3 +25,9 @@ def read_observable(text: str, num_qubits: int) -> SparsePauliOp:
             raise InputError(f"The file {text} does not exist.") from None
         raise
     return observable_files.observable_of(terms, num_qubits)
+
+
+def write_observable(path: Path, observable: SparsePauliOp) -> None:
+    """Write pairs of a Qiskit label and its coefficient, as JSON."""
+    pairs = [json.dumps([label, value.real]) for label, value in observable.to_list()]
+    write_atomically(path, "[\n" + ",\n".join(pairs) + "\n]\n")

@@ -3,6 +3,7 @@
 from .estimator import ExactEstimator
 from .evaluators import EngineEvaluator, Evaluator, make_evaluator, perturb
 from .noisy_estimator import NoisyEstimator
+from .placement import place
 from .records import JobRecord, read_job_records
 from .run import Run, SavedStep, shared_run
 from .shift_plan import Pullback

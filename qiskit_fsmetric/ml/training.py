@@ -17,14 +17,18 @@ from .layer import CircuitLayer
 from .losses import Loss
 
 
+def start_readout(outputs: int, observables: int, rng: np.random.Generator) -> np.ndarray:
+    return rng.normal(0, observables**-0.5, (outputs, observables))
+
+
 class HybridNetwork(torch.nn.Module):
     """The circuit's expectation values, followed by a linear readout."""
 
     def __init__(self, layer: CircuitLayer, outputs: int) -> None:
         super().__init__()
         self.layer = layer
-        shape = (outputs, len(layer.observables))
-        weight = Stream.READOUT_WEIGHTS.generator(layer.run.seed).normal(0, shape[1] ** -0.5, shape)
+        rng = Stream.READOUT_WEIGHTS.generator(layer.run.seed)
+        weight = start_readout(outputs, len(layer.observables), rng)
         self.readout = torch.nn.Parameter(torch.from_numpy(weight))
         self.bias = torch.nn.Parameter(torch.zeros(outputs, dtype=torch.float64))
 

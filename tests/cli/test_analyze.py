@@ -92,3 +92,15 @@ def test_help_loads_no_heavy_library():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "analyze" in result.stdout
+
+
+def test_tailor_writes_the_circuit_with_its_observable(tmp_path, capsys):
+    options = ["--backend", "fake_manila", "--observable", "Z0 Z1 - X2", "--measures", "none"]
+    assert main([*RING, *options, "--tailor", "--output", str(tmp_path / "t.qpy")]) == 0
+    assert "t.observable.json" in capsys.readouterr().err
+    tailored = fsm.read_circuit(tmp_path / "t.qpy")
+    observable = fsm.read_observable(tmp_path / "t.observable.json")
+    ring, values = fsm.ansatz.hea_ring(3, 2), [0.3 * k for k in range(12)]
+    by_name = {p.name: value for p, value in zip(ring.parameters, values, strict=True)}
+    found = fsm.expectation(tailored, observable, [by_name[p.name] for p in tailored.parameters])
+    assert found.value == pytest.approx(fsm.expectation(ring, {"IZZ": 1, "XII": -1}, values).value)
