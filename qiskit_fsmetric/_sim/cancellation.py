@@ -1,13 +1,14 @@
 """Shortening a product of Pauli rotations that is expected to be nearly a Clifford."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 
 from .._ir import IDENTITY, Pauli, anticommute, multiply
 from .._util.limits import require_work
+from .two_qubit_block import TwoQubitBlock
 
 ANGLE_TOLERANCE = 1e-9
 QUARTER = np.pi / 2
@@ -67,11 +68,18 @@ class _Tail:
     def __init__(self, tracked: list[Pauli], meter: Meter) -> None:
         self.paulis: list[Pauli] = []
         self.angles: list[np.ndarray] = []
+        self._stranded: list[bool] = []
+        """Which rotations come from the first circuit, and are still to be cancelled."""
         self.tracked = tracked
         self._meter = meter
 
     def prepend(self, pauli: Pauli, angle: np.ndarray, fold: bool) -> None:
         """Apply a rotation before all the others."""
+        if (left := self._merge(pauli, angle, fold)) and fold:
+            self._fold_block(left)
+
+    def _merge(self, pauli: Pauli, angle: np.ndarray, fold: bool) -> Pauli | None:
+        """Cancel within one axis, then one qubit. Return the axis of what is left over."""
         while True:
             self._meter.charge(STEP_WORK * _ROTATION_STEPS)
             place = self._reach(pauli)
@@ -83,11 +91,12 @@ class _Tail:
             quarters = round(angle[0] / QUARTER)
             if np.abs(np.sin((angle - quarters * QUARTER) / 2)).max() < ANGLE_TOLERANCE:
                 self._move_out(pauli, quarters)
-                return
+                return None
             if not fold or (folded := self._fold(pauli, angle)) is None:
                 self.paulis.insert(place, pauli)
                 self.angles.insert(place, angle)
-                return
+                self._stranded.insert(place, fold)
+                return pauli
             pauli, angle = folded
 
     def _reach(self, pauli: Pauli, *, past_own_axis: bool = False) -> int:
@@ -102,6 +111,7 @@ class _Tail:
         return place
 
     def _take(self, place: int) -> tuple[Pauli, np.ndarray]:
+        del self._stranded[place]
         return self.paulis.pop(place), self.angles.pop(place)
 
     def _move_out(self, axis: Pauli, quarters: int) -> None:
@@ -154,6 +164,50 @@ class _Tail:
                 free &= {2 if first and second else first}
         self._meter.charge(2 * STEP_WORK * (len(self.paulis) - place))
         return found
+
+    def _fold_block(self, pauli: Pauli) -> None:
+        """Cancel a two-qubit gate against another decomposition of it."""
+        basis = self._stranded_basis(pauli)
+        if len(basis) != 4:
+            return
+        self._meter.charge(STEP_WORK * (30 * _ROTATION_STEPS + 8 * len(self.paulis)))
+        block = TwoQubitBlock(basis)
+        if not block.is_faithful:
+            return
+        places, free = [], set(block.strings[1:])
+        for place in reversed(range(len(self.paulis))):
+            other = self.paulis[place]
+            number = block.numbers.get(other[:2])
+            if number and block.strings[number] in free:
+                places.append(place)
+            elif any(anticommute(other, string) for string in basis):
+                free = {string for string in free if not anticommute(other, string)}
+                if not free:
+                    break
+        factors = block.refactor([self.paulis[k] for k in places], [self.angles[k] for k in places])
+        if factors is None or len(factors[0]) >= len(places):
+            return
+        ones = np.ones_like(self.angles[0])
+        for place in places:
+            self._take(place)
+        for axis in reversed(factors[1]):
+            self._move_out(axis, 1)
+        for axis, angle in reversed(factors[0]):
+            self._merge(axis, angle * ones, fold=True)
+
+    def _stranded_basis(self, pauli: Pauli) -> list[Pauli]:
+        """Span the stranded rotations that are linked to `pauli`, giving up past four strings."""
+        stranded = list(compress(self.paulis, self._stranded))[::-1]
+        basis, products = [pauli], {(0, 0), pauli[:2]}
+        for string in basis:
+            self._meter.charge(STEP_WORK * len(stranded))
+            for other in stranded:
+                if other[:2] not in products and anticommute(string, other):
+                    basis.append(other)
+                    if len(basis) > 4:
+                        return basis
+                    products |= {(x ^ other[0], z ^ other[1]) for x, z in products}
+        return basis
 
 
 def _quaternion(axis: int, angle: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def draw_device(axes: Axes, device: DeviceMap, stage: Stage) -> None:
         axes.text(x[qubit], y[qubit], str(qubit), color=color, **font)
     if stage.uncalibrated:
         middles = np.array([places[list(qubits)].mean(axis=0) for qubits in stage.uncalibrated])
-        axes.scatter(*middles.T, 90, COLORS[0], "X", label="uncalibrated", zorder=4, edgecolors="w")
+        axes.plot(*middles.T, "X", color=COLORS[0], ms=10, mec="w", label="uncalibrated", zorder=4)
         axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, 0.02))
     subject = "Noise hotspots" if losses else "The circuit"
     axes.set_title(f"{subject} on {literal(device.name or 'the device')}")

@@ -57,8 +57,8 @@ class MetaNetwork(torch.nn.Module):
         """Spread the encoder over the bend of tanh. From small weights it stays nearly linear."""
         for layer in self.encoder:
             if isinstance(layer, _Dense):
-                layer.weight /= INITIAL_SPREAD * math.sqrt(layer.weight.shape[1])
-                layer.bias += torch.from_numpy(rng.normal(0, 0.5, len(layer.bias)))
+                layer.weight.div_(INITIAL_SPREAD * math.sqrt(layer.weight.shape[1]))
+                layer.bias.add_(torch.from_numpy(rng.normal(0, 0.5, len(layer.bias))))
 
     @torch.no_grad()
     def start_at(self, output: np.ndarray) -> None:
