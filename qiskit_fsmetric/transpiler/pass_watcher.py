@@ -12,6 +12,7 @@ from qiskit.transpiler import PassManager
 from qiskit.transpiler.basepasses import BasePass
 from qiskit.transpiler.passes import ApplyLayout
 
+from .._ir import without_boxes
 from .declaration import REWRITE
 from .probes import RECORDER
 from .recorder import Recorder
@@ -72,4 +73,4 @@ class _Watch:
             return True
         # The device's register can equal the circuit's. A pass such as SabreLayout does it all.
         before = self._recorder.latest.circuit.data
-        return layout is not self._layout and dag_to_circuit(dag).data != before
+        return layout is not self._layout and without_boxes(dag_to_circuit(dag)).data != before

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,20 +10,12 @@ from qiskit.circuit import Clbit, QuantumCircuit
 from qiskit.converters import dag_to_circuit
 from qiskit.dagcircuit import DAGCircuit
 from qiskit.passmanager import PropertySet
-from qiskit.providers import BackendV2
-from qiskit.transpiler import Target, generate_preset_pass_manager
+from qiskit.transpiler import Target
 
+from .._compat import preset_backend
 from .._ir import is_measurement, leaves, without_boxes
 from .._noise import NoiseSource, noise_source
 from .wires import wire_ends
-
-
-def preset_backend() -> BackendV2 | None:
-    """The backend that Qiskit is building a preset pass manager for. Plugins get its Target."""
-    frame, code = inspect.currentframe(), inspect.unwrap(generate_preset_pass_manager).__code__
-    while frame is not None and frame.f_code is not code:
-        frame = frame.f_back
-    return None if frame is None else frame.f_locals["backend"]
 
 
 def _simulator_noise() -> NoiseSource | None:
@@ -63,7 +54,9 @@ class Snapshot:
     def of(cls, dag: DAGCircuit, properties: PropertySet) -> Snapshot:
         starts, wires = wire_ends(dag, properties)
         laid_out = properties["layout"] is not None
-        return cls(dag_to_circuit(dag), starts, wires, properties["num_input_qubits"], laid_out)
+        # Qiskit does not look inside boxes when it compares instructions.
+        circuit = without_boxes(dag_to_circuit(dag))
+        return cls(circuit, starts, wires, properties["num_input_qubits"], laid_out)
 
     def repeats(self, other: Snapshot) -> bool:
         """Whether the same instructions act on the input's qubits, in the same places."""

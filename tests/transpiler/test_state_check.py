@@ -219,3 +219,16 @@ def test_boxes_and_newer_measurements_count_as_without_them():
     first, second = (checked(circuit, PassManager()).final for circuit in (plain, boxed))
     assert (second.changed, second.depth, second.two_qubit_gates) == (False, first.depth, 3)
     assert checked(boxed, reverse_bits).final.misread_bits == (0, 1)
+
+
+def test_a_change_inside_a_box_is_seen():
+    def boxed(angle):
+        circuit = QuantumCircuit(1)
+        with circuit.box():
+            circuit.ry(angle, 0)
+        return circuit
+
+    def edit(circuit):
+        circuit.data = boxed(0.2).data
+
+    assert checked(boxed(0.1), edit, every_pass=True).first_change == "Edit"
