@@ -129,7 +129,7 @@ def _by_states(
         )
         mean, square = sums / count
         stderr = math.sqrt(max(square - mean**2, 0) / (count - 1))
-        return _Estimate(float(mean), stderr * (1 + 6 / count), count)  # for Student's t and skew
+        return _Estimate(float(mean), stderr * (1 + 8 / count), count)  # for Student's t and skew
 
     if samples is not None:
         return estimate(samples)

@@ -21,7 +21,7 @@ def test_it_is_the_mean_of_meyer_wallach_on_the_logical_qubits():
     for each in (circuit, routed):
         result = fsm.entangling_capability(each, samples=20, seed=1)
         assert result.mean == pytest.approx(np.mean(measures))
-        assert result.stderr == pytest.approx(1.3 * np.std(measures, ddof=1) / np.sqrt(20))
+        assert result.stderr == pytest.approx(1.4 * np.std(measures, ddof=1) / np.sqrt(20))
 
 
 @pytest.mark.parametrize("method", ["statevector", "pauli-paths"])

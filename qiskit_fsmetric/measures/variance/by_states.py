@@ -52,7 +52,7 @@ def variance_by_states(problem: VarianceProblem, samples: int | None) -> Varianc
         variances = sums.variances() * varies
         ceiling = distribution_free_bound(sums.norms.mean[0], problem.largest_norm, count)
         possible = problem.possible & (live | varies)
-        unseen = min(noisy.error_rate, 1 / (runs * count)) if noisy else 0.0
+        unseen = 2 * min(noisy.error_rate, 1 / (runs * count)) if noisy else 0.0
 
         def totals(values: np.ndarray, draws: Draws, nonzero: np.ndarray) -> Totals:
             values = values * nonzero.any(axis=1)
