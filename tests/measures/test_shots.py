@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate, qaoa_ansatz
-from qiskit.quantum_info import SparsePauliOp, Statevector
+from qiskit.circuit.library import PauliEvolutionGate, qaoa_ansatz, real_amplitudes
+from qiskit.quantum_info import SparseObservable, SparsePauliOp, Statevector
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.measures.variance.shift_rule import _measurement_bases
@@ -117,3 +117,13 @@ def test_very_many_terms_are_grouped_into_valid_bases():
     for basis in range(bases.max() + 1):
         letters = zip(*np.array(labels)[bases == basis], strict=True)
         assert all(len(set(column) - {"I"}) <= 1 for column in letters)
+
+
+def test_a_projector_too_long_to_expand():
+    circuit, angle = real_amplitudes(17, reps=0), 0.3
+    options = {"distribution": (angle, angle + 1e-6), "samples": 32, "seed": 0}
+    result = fsm.gradient_variance(circuit, SparseObservable("0" * 17), **options)
+    others = np.cos(angle / 2) ** 32
+    slope, shifted = others * np.sin(angle) / 2, others * (1 + np.sin([angle, -angle])) / 2
+    assert result.mean_square == pytest.approx(17 * slope**2, rel=1e-4)
+    assert result.shots == pytest.approx((shifted * (1 - shifted)).mean() / slope**2, rel=1e-3)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from typing import get_args
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
@@ -11,16 +12,18 @@ from qiskit.transpiler import Target
 
 from ..._billing import default_cost, shot_seconds
 from ..._ir import (
+    Operator,
     Program,
+    as_paulis,
     as_program,
     parameter_columns,
     parameter_list,
     read_roles,
-    wire_observable,
+    wire_operator,
 )
 from ..._noise import Sites, circuit_channels, lower_with_noise, noise_source, uncalibrated
 from ..._sim import PATHS, suitable_methods
-from ..._util.checks import check_count
+from ..._util.checks import check_choice, check_count
 from ..._util.limits import affordable, work_limit
 from ...errors import LimitError
 from ...typing import (
@@ -37,6 +40,7 @@ from .by_paths import variance_by_paths
 from .by_states import variance_by_states
 from .estimate import ROUGH, VarianceEstimate
 from .problem import VarianceProblem
+from .projector_problem import ProjectorProblem
 from .result import GradientVariance, Hotspot
 from .shift_rule import ShiftRule
 
@@ -106,9 +110,16 @@ def gradient_variance(
         dead = uncalibrated(gates, model)
     wrt, distribution = read_roles(program.parameters, wrt, inputs, distribution)
     columns = parameter_columns(program.parameters, wrt)
-    operator = wire_observable(program, observable, observable_layout)
+    operator = wire_operator(program, observable, observable_layout)
     sampler = Sampler(program.parameters, distribution, seed)
-    problem = VarianceProblem.of(program, operator, columns, sampler, sites)
+    try:
+        problem = VarianceProblem.of(program, as_paulis(operator), columns, sampler, sites)
+    except LimitError:
+        if isinstance(operator, SparsePauliOp) or sites or method == PATHS:
+            raise
+        check_choice("method", method, get_args(VarianceMethod))
+        problem = ProjectorProblem.of_projectors(program, operator, columns, sampler)
+        method = "statevector"
 
     method, estimate = _best_estimate(problem, method, samples)
 
@@ -202,8 +213,10 @@ def _qpu_seconds(program: Program, noise: NoiseLike | None, circuits: int, shots
     return default_cost(circuits, shots / circuits, shot_seconds(program.circuit, device)).seconds
 
 
-def _describe(operator: SparsePauliOp, program: Program) -> str:
+def _describe(operator: Operator, program: Program) -> str:
     """Name the observable by its logical qubits, so that every stage gives the same words."""
+    if not isinstance(operator, SparsePauliOp):
+        return "a projector" if len(operator) == 1 else f"a sum of {len(operator)} projectors"
     if len(operator) > 1:
         return f"a sum of {len(operator)} Pauli strings"
     ((letters, wires, _),) = operator.to_sparse_list()

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
-from ..._ir import Program, Term, interfering, reachable, varying_terms
+from ..._ir import Operator, Program, Term, interfering, reachable, varying_terms
 from ..._noise import Sites
 from ..._sim import Expectations, path_obstacle, simulator
 from ...errors import LimitError
@@ -113,14 +113,17 @@ class VarianceProblem:
         steepest = np.bincount(columns, np.sqrt(squared_slopes.max(axis=0)))
         return float(steepest @ steepest) * sum(abs(term.coefficient) for term in self.terms) ** 2
 
-    def expectation(self, by_angle: Sequence[SparsePauliOp] = ()) -> Expectations:
+    @property
+    def varying_part(self) -> Operator:
+        return self.operator[[term.label for term in self.terms]]
+
+    def expectation(self, by_angle: Sequence[Operator] = ()) -> Expectations:
         """The engine for the ideal value, without constant terms and idle rotations.
 
         Given other observables, it is for those, as functions of all the rotations' angles.
         """
         program = self.program.by_angle() if by_angle else self.program.select(self.rotations)
-        observables = by_angle or [self.operator[[term.label for term in self.terms]]]
-        return simulator(program).expectations(observables)
+        return simulator(program).expectations(by_angle or [self.varying_part])
 
     def live_at_random(self, expectation: Expectations) -> np.ndarray:
         """Which derivatives are not zero at a few points with generic trainable values."""

@@ -15,11 +15,12 @@ import numpy as np
 import rustworkx as rx
 from qiskit.quantum_info import PauliList, SparsePauliOp
 
-from ..._ir import Program, support
+from ..._ir import Operator, Program, support
 from ..._util.limits import affordable
 from ...errors import LimitError
 from ..sampling import SHIFTS, Sampler
 from .problem import VarianceProblem
+from .projector_problem import ProjectorProblem
 
 _MOST_ROWS, _FEWEST_ROWS = 256, 8
 _MOST_TERMS_TO_COLOUR = 1500
@@ -78,7 +79,12 @@ class ShiftRule:
         Correlations between terms are left out if they cost more, and Σc² is the last resort.
         """
         work = max(work, _UNNOTICED_WORK)
-        if self._gains.any():
+        if isinstance(self._problem, ProjectorProblem):
+            with contextlib.suppress(LimitError):
+                values = self._shifted_values(self._problem.terms_and_squares(), 2 * work)
+                terms, squares = np.split(values, 2, axis=1)
+                return float((squares - terms**2).sum(axis=1).mean())
+        elif self._gains.any():
             for first, second in (self._correlated_pairs(work), np.zeros((2, 0), np.intp)):
                 with contextlib.suppress(LimitError):
                     return self._variance_with(first, second, work)
@@ -101,7 +107,7 @@ class ShiftRule:
         return pairs.T if len(pairs) * each <= work else none
 
     def _variance_with(self, first: np.ndarray, second: np.ndarray, work: float) -> float:
-        problem, operator = self._problem, self._operator
+        operator = self._operator
         paulis, coefficients = operator.paulis, operator.coeffs.real
         if len(operator) * _WORK_PER_STRING > 10 * work:
             raise LimitError("The observable has too many terms.")
@@ -111,19 +117,24 @@ class ShiftRule:
             z, x = paulis.z[first] ^ paulis.z[second], paulis.x[first] ^ paulis.x[second]
             weights = 2 * coefficients[first] * coefficients[second]
             observables.append(SparsePauliOp(PauliList.from_symplectic(z, x), weights))
-        expectations = problem.expectation(observables)
-        count = min(_MOST_ROWS, int(work / expectations.work), affordable(expectations.work))
-        if count < _FEWEST_ROWS:
-            raise LimitError("The shot variance takes too much work.")
-        # Each rotation is shifted as often as its noise counts, in turn up and down.
-        marks = (np.arange(count) // 2 + 0.5) / -(-count // 2) * self._gains.sum()
-        shifted = self._rotations[np.searchsorted(np.cumsum(self._gains), marks)]
-        angles = problem.program.angles.evaluate(problem.sampler.rows(0, count, SHIFTS))
-        angles[np.arange(count), shifted] += np.pi / 2 * (-1) ** np.arange(count)
-        values = expectations.values(angles)
+        values = self._shifted_values(observables, work)
         terms, products = values[:, : len(operator)], values[:, len(operator) :].sum(axis=1)
         covariances = products - 2 * (terms[:, first] * terms[:, second]).sum(axis=1)
         return max(self.mixed_variance + float((covariances - (terms**2).sum(axis=1)).mean()), 0.0)
+
+    def _shifted_values(self, observables: list[Operator], work: float) -> np.ndarray:
+        problem = self._problem
+        expectations = problem.expectation(observables)
+        count = min(_MOST_ROWS, int(work / expectations.work), affordable(expectations.work))
+        count -= count % 2
+        if count < _FEWEST_ROWS:
+            raise LimitError("The shot variance takes too much work.")
+        # Each rotation is shifted as often as its noise counts, in turn up and down.
+        marks = (np.arange(count) // 2 + 0.5) / (count // 2) * self._gains.sum()
+        shifted = self._rotations[np.searchsorted(np.cumsum(self._gains), marks)]
+        angles = problem.program.angles.evaluate(problem.sampler.rows(0, count, SHIFTS))
+        angles[np.arange(count), shifted] += np.pi / 2 * (-1) ** np.arange(count)
+        return expectations.values(angles)
 
 
 def gradient_cost(
