@@ -126,8 +126,9 @@ class Sculpture(torch.nn.Module):
             kind, family = "energy", Family(as_program(self.circuit), observable, features)
         options = {"steps": steps, "batch_size": batch_size, "learning_rate": learning_rate}
         settings = meta_settings(kind, meta_scale, self.seed, len(features), weight, **options)
-        scaling = FeatureScaling(self.scaling.kind, count)
-        scaling.fit(features, self.split if self.inputs else None)
+        # Features that enter no gate have no period to be scaled to.
+        scaling = FeatureScaling(self.scaling.kind if self.inputs else "standard", count)
+        scaling.fit(features, self.split)
         network, angles = self._new_network(count), scaling(torch.from_numpy(features)).numpy()
         history = train(network, self.split, angles, settings, family)
         # Only now, so that an interrupted fit leaves the model as it was.
