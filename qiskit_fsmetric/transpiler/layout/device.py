@@ -1,12 +1,13 @@
 """Reading a source of noise into the loss model."""
 
 import math
+from itertools import combinations
 
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from ..._noise import Fidelities, NoiseSource
-from .model import DEAD_LOSS, DETOUR, NOBODY, PULSE, DeviceLosses
+from .model import DEAD_LOSS, DETOUR, LEAST_LOSS, NOBODY, PULSE, DeviceLosses
 
 _SHORT_WAIT = 1e-7  # seconds
 
@@ -16,13 +17,16 @@ def read_device(source: NoiseSource) -> DeviceLosses:
     wires = target.num_qubits
     loss, time = np.full((wires, wires), np.inf), np.zeros((wires, wires))
     for name, gates in target.items():
-        for pair in (pair for pair in gates if pair and len(pair) == 2):
-            if (own := _loss(source.gate(name, pair))) < loss[pair]:
+        is_global = None in gates and target.operation_from_name(name).num_qubits == 2
+        for pair in combinations(range(wires), 2) if is_global else filter(None, gates):
+            if len(pair) != 2:
+                continue
+            if (own := max(_loss(source.gate(name, pair)), LEAST_LOSS)) < loss[pair]:
                 loss[pair] = loss[pair[::-1]] = own
                 time[pair] = time[pair[::-1]] = source.duration(name, pair)
     coupled = np.isfinite(loss)
     loss[~coupled] = 0.0
-    typical = float(np.median(loss[coupled])) or 1e-3
+    typical = float(np.median(loss[coupled])) if coupled.any() else LEAST_LOSS
     pulse = next((name for name in ("sx", "rx", "u", "u3", "r") if name in target), "x")
     wire_loss = np.array([_wire_loss(source, wire, pulse) for wire in range(wires)])
     # A coupler is of no use without the one-qubit gates at its ends.
@@ -32,7 +36,7 @@ def read_device(source: NoiseSource) -> DeviceLosses:
     length[loss >= DEAD_LOSS] = wires
     distance = shortest_path(length, directed=False)
 
-    neighbours = np.full((wires, coupled.sum(axis=1).max()), NOBODY)
+    neighbours = np.full((wires, coupled.sum(axis=1).max(initial=1)), NOBODY)
     for wire, row in enumerate(coupled):
         neighbours[wire, : row.sum()] = np.flatnonzero(row)
     usable = coupled & (length <= distance)

@@ -20,6 +20,8 @@ DETOUR = 0.1
 MODEL_ERROR = 0.1
 # An uncalibrated gate costs more than any detour, even where no signal travels.
 DEAD_LOSS = 100.0
+# Where a device reports no error, fewer gates are still better.
+LEAST_LOSS = 1e-6
 
 
 class DeviceLosses(NamedTuple):

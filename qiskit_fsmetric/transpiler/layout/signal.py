@@ -1,5 +1,6 @@
 """The gradient signal that a layout is to keep."""
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Sequence
@@ -7,16 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 from qiskit.quantum_info import SparsePauliOp
-from qiskit.transpiler import Target
 
 from ..._ir import is_measurement, lower, steps_of, wire_observable
 from ...errors import LimitError
 from ...measures import GRADIENT_VARIANCE, GradientVariance, exposure
+from ...typing import NoiseLike
 from ..options import Settings, with_named_parameters
 from .circuits import Site
 from .model import MODEL_ERROR
 
 _SAMPLES = 128  # Pauli paths, which are cheaper, raise this to their own minimum.
+_FEW_QUBITS = 8  # which get four times as many
 _WORK_LIMIT = 5e8
 _MOST_SITES_PER_QUBIT = 200
 
@@ -56,14 +58,16 @@ class Signal:
         self.is_live = shares is not None
         return np.ones(len(sites)) if shares is None else np.maximum(shares, self._least_exposure)
 
-    def measure(self, target: Target) -> GradientVariance | None:
+    def measure(self, noise: NoiseLike, effort: float = 1.0) -> GradientVariance | None:
         """Return the noisy gradient variance of a circuit on a device, unless it costs too much."""
         options = GRADIENT_VARIANCE.options(self.settings)
-        options |= {"samples": _SAMPLES, "noise": target, "seed": self._seed}
-        try:
-            return GRADIENT_VARIANCE.evaluate(self._program, options, _WORK_LIMIT)
-        except LimitError:
-            return None
+        options |= {"noise": noise, "seed": self._seed}
+        is_small = self._program.simulated_qubits <= _FEW_QUBITS
+        for samples in (4 * _SAMPLES, _SAMPLES) if is_small else (_SAMPLES,):
+            with contextlib.suppress(LimitError):
+                options["samples"] = samples
+                return GRADIENT_VARIANCE.evaluate(self._program, options, effort * _WORK_LIMIT)
+        return None
 
 
 def measured_loss(result: GradientVariance | None) -> tuple[float, float]:

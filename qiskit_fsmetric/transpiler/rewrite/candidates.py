@@ -9,7 +9,7 @@ from ..._ir import NON_GATES, leaves, lower
 from ..layout.model import DeviceLosses
 from .coupler_search import search_couplers
 from .form import Form
-from .network import Network, reduced
+from .network import Network, in_light_cone, reduced
 from .synthesis import by_qiskit, from_search
 from .trimming import as_circuit, simple_gates, trimmed
 
@@ -38,7 +38,8 @@ class Task:
 
 def rewrites(task: Task, device: DeviceLosses, seed: int, effort: float) -> Iterator[Form]:
     """Yield every rewrite that fits the work, the plainest first."""
-    yield from trimmed(task.gates, task.form.observables)
+    has_unseen = len(in_light_cone(task.network).paulis) < len(task.network.paulis)
+    yield from trimmed(task.gates, task.form.observables, has_unseen=has_unseen)
     network = reduced(task.network, taper=True)
     # An estimator refuses an observable without terms, as one that a symmetry makes 0 would be.
     if network.num_qubits > _MOST_TAPERED_QUBITS or not all(network.observables):

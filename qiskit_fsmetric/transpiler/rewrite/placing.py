@@ -18,7 +18,7 @@ from qiskit.transpiler.preset_passmanagers import generate_embed_passmanager
 from ..._billing import count_bases
 from ..._ir import lower, parameter_columns
 from ..._noise import noise_source
-from ...errors import LimitError
+from ...errors import InputError, LimitError
 from ...measures import gradient_cost
 from ..layout.circuits import Skeleton
 from ..layout.device import read_device
@@ -43,11 +43,10 @@ class Placer:
         self.device = read_device(source)
         self.settings = settings
 
-    def pass_manager(self, layout_method: str | None = None) -> StagedPassManager:
-        """Return Qiskit's level 3."""
+    def pass_manager(self, layout_method: str | None, level: int = 3) -> StagedPassManager:
         device = {"target" if self.backend is self.target else "backend": self.backend}
         return generate_preset_pass_manager(
-            3, layout_method=layout_method, seed_transpiler=self.seed, **device
+            level, layout_method=layout_method, seed_transpiler=self.seed, **device
         )
 
     def signal(self, form: Form) -> Signal:
@@ -71,7 +70,10 @@ class Placer:
             return math.log(count_bases(form.observables))
         program = lower(form.circuit, parameters=with_named_parameters(form.circuit, self.settings))
         columns, signal = parameter_columns(program.parameters, self.settings.wrt), form.signal
-        shots = gradient_cost(program, signal, columns)[1]
+        try:
+            shots = gradient_cost(program, signal, columns)[1]
+        except InputError:  # An angle such as arcsin(θ) has no slope over a whole turn.
+            shots = 0.0
         # Terms that a rewrite joins were correlated before, so the variance of a shot stays.
         size = (signal.coeffs.real**2) @ (signal.paulis.x | signal.paulis.z).any(axis=1)
         return math.log(shots / size if shots else count_bases(form.observables))
@@ -97,7 +99,8 @@ class Placement:
             distance = np.minimum(self._device.distance, len(self._device.distance) ** 2)
             start = distance[distance.sum(axis=1).argmin()].argsort(kind="stable")
         self._start = start[: form.circuit.num_qubits].copy()
-        if np.isinf(self._device.distance[start[0], self._start]).any():
+        is_split = np.isinf(self._device.distance[start[0], self._start]).any()
+        if is_split or len(start) < form.circuit.num_qubits:
             raise LimitError("No connected part of the device is large enough.")
         self.routes: list[Route] = []
 
@@ -128,7 +131,7 @@ class Placement:
         ends = tuple(route.end.tolist())
         observables = [each.apply_layout(list(ends), width) for each in self.form.observables]
         steps = [*self.form.steps, "laid the circuit out for the gradient"]
-        if self._is_reordered(route.steps[:, 2].tolist()):
+        if self.form.wires is None and self._is_reordered(route.steps[:, 2].tolist()):
             steps[-1] += ", reordering gates that commute"
         return Form(circuit, observables, tuple(steps), logical=self.form, ends=ends)
 

@@ -15,7 +15,6 @@ from functools import cached_property
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
-from qiskit.transpiler import TranspilerError
 
 from ..._billing import shot_seconds
 from ..._ir import isa_fault, layout_wires
@@ -23,8 +22,9 @@ from ..._noise import uncalibrated
 from ...errors import InputError, LimitError
 from ...measures import GradientVariance
 from ...report import METADATA_KEY
-from ..layout.model import DEAD_LOSS
+from ..layout.model import DEAD_LOSS, LEAST_LOSS
 from ..layout.signal import blended_losses, measured_loss
+from ..layout.stage import WIDE
 from ..options import settings
 from .candidates import Task, rewrites
 from .form import Form
@@ -37,6 +37,9 @@ _FINALISTS = 3
 _DOUBT = 0.3
 # A measured loss needs no help from the model if its error is below this share of it.
 _PRECISE = 0.08
+# A form with this many times the gates of another is not worth a layout.
+_HOPELESS = 3
+# Wider circuits get more work for their layout and their measurement.
 _QUBITS_PER_EFFORT = 25
 
 _log = logging.getLogger(__name__)
@@ -50,6 +53,7 @@ class Finalist:
     log_cost: float
     is_plain: bool
     placer: Placer
+    effort: float
 
     @cached_property
     def variance(self) -> GradientVariance | None:
@@ -57,7 +61,7 @@ class Finalist:
         circuit = self.form.circuit
         if not circuit.num_parameters:
             return None
-        return self.placer.signal(self.form).measure(self.placer.target)
+        return self.placer.signal(self.form).measure(self.placer.backend, self.effort)
 
 
 class Selection:
@@ -68,7 +72,9 @@ class Selection:
         self._task = Task(original.circuit, original.observables)
         self._verifier = Verifier(original, self._task.form, placer.settings, placer.seed)
         # Qiskit would take the idle wires of a transpiled circuit for qubits.
-        self._plain = original if original.circuit.layout is None else self._task.form
+        self._plains = [original] * (original.circuit.layout is None) + [self._task.form]
+        self._width = self._task.form.circuit.num_qubits
+        self._scale = min(max(1.0, self._width / _QUBITS_PER_EFFORT), 4.0) ** 2
         self._plain_cost = placer.log_cost(self._task.form)
 
     @cached_property
@@ -77,7 +83,7 @@ class Selection:
         form, placer = self._original, self._placer
         if form.circuit.layout is None or isa_fault(form.circuit, placer.target):
             form = self._transpiled(None)
-        return Finalist(form, self._plain_cost, True, placer)
+        return self._finalist(form)
 
     def best(self, *, with_default: bool = True) -> Finalist:
         """Return the best form that is shown to be equal to the original.
@@ -92,6 +98,12 @@ class Selection:
             _log.warning("Could not confirm this rewrite: %s.", "; ".join(finalist.form.steps))
         return self.default
 
+    def _finalist(self, form: Form, log_cost: float | None = None) -> Finalist:
+        """Without a `log_cost` of its own, the form is the plain circuit."""
+        cost = self._plain_cost if log_cost is None else log_cost
+        effort = max(1.0, self._effort * self._scale)
+        return Finalist(form, cost, log_cost is None, self._placer, effort)
+
     def _finalists(self) -> list[Finalist]:
         placer, effort = self._placer, self._effort
         costs = self._rough_layouts()
@@ -105,16 +117,13 @@ class Selection:
 
         finalists = []
         if effort >= 1 and (not close or any(p.loss > (1 - _DOUBT) * most_loss for p in close)):
-            finalists.append(
-                Finalist(self._transpiled("trainable"), self._plain_cost, True, placer)
-            )
-        width = self._task.form.circuit.num_qubits
+            finalists.append(self._finalist(self._transpiled("trainable")))
         for rank, placement in enumerate(close):
-            if placement is plain and finalists and width <= _QUBITS_PER_EFFORT:
+            if placement is plain and finalists and self._scale == 1:
                 continue
-            placement.search(effort * max(1.0, width / _QUBITS_PER_EFFORT) / (1 + 2 * rank))
+            placement.search(effort * self._scale / (1 + 2 * rank))
             form = placement.on_device(placement.routes[0])
-            finalists.append(Finalist(form, costs[placement], placement is plain, placer))
+            finalists.append(self._finalist(form, None if placement is plain else costs[placement]))
         return [each for each in finalists if not isa_fault(each.form.circuit, placer.target)]
 
     def _rough_layouts(self) -> dict[Placement, float]:
@@ -123,6 +132,10 @@ class Selection:
         forms = [plain, *rewrites(self._task, placer.device, placer.seed, self._effort)]
         costs: dict[Placement, float] = {}
         for form in sorted(forms, key=lambda form: (form.wires is None, form.two_qubit_gates)):
+            if any(
+                _HOPELESS * (other.two_qubit_gates + 4) < form.two_qubit_gates for other in costs
+            ):
+                continue
             cost = self._plain_cost if form is plain else placer.log_cost(form)
             is_outdone = any(
                 other_cost <= cost and (1 + _DOUBT) * other.two_qubit_gates < form.two_qubit_gates
@@ -146,6 +159,7 @@ class Selection:
         losses, errors = np.array([measured_loss(result) for result in results]).T
         if (errors > _PRECISE * np.abs(losses)).any():
             losses = blended_losses(results, [placer.predicted_loss(f.form) for f in finalists])
+        losses += LEAST_LOSS * np.array([each.form.two_qubit_gates for each in finalists])
         most_loss = min(losses[[each.is_plain for each in finalists]], default=math.inf)
         times = {
             each: loss + each.log_cost + math.log(shot_seconds(each.form.circuit, placer.backend))
@@ -155,14 +169,20 @@ class Selection:
         return sorted(times, key=times.__getitem__)
 
     def _transpiled(self, layout_method: str | None) -> Form:
-        plain, placer = self._plain, self._placer
-        chosen = replace(placer.settings, observable=plain.signal, measures=())
-        with settings(**vars(chosen)):
-            manager = placer.pass_manager(layout_method)
+        # Qiskit cannot unroll every gate that we can, such as an unbound HamiltonianGate.
+        for plain in self._plains[:-1]:
+            with contextlib.suppress(QiskitError):
+                return self._transpile(plain, layout_method)
         try:
-            circuit: QuantumCircuit = manager.run(plain.circuit)
-        except (TranspilerError, QiskitError) as error:
+            return self._transpile(self._plains[-1], layout_method)
+        except QiskitError as error:
             raise InputError(f"Cannot transpile for this device: {error.message}") from error
+
+    def _transpile(self, plain: Form, layout_method: str | None) -> Form:
+        placer = self._placer
+        level = 2 if self._effort < 1 and self._width > WIDE else 3
+        with settings(**vars(replace(placer.settings, observable=plain.signal, measures=()))):
+            circuit: QuantumCircuit = placer.pass_manager(layout_method, level).run(plain.circuit)
         circuit.metadata = {k: v for k, v in circuit.metadata.items() if k != METADATA_KEY}
         ends = layout_wires(circuit)
         observables = [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from numbers import Number
 from typing import NamedTuple
 
 from qiskit.circuit import ParameterExpression, ParameterVector, QuantumCircuit
@@ -10,6 +11,7 @@ from qiskit.quantum_info import SparsePauliOp
 
 from ..._ir import NON_GATES, Program, leaves, lower
 from ..._util.text import counted
+from ...errors import UnsupportedCircuitError
 from .form import Form
 from .network import as_operator, influential
 
@@ -17,6 +19,7 @@ _STANDARD = get_standard_gate_name_mapping()
 _FIXED_CLIFFORDS = frozenset(
     {"x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "cx", "cy", "cz", "ecr"}
 )
+_NEWER_NAMES = {"u1": "p", "u3": "u"}
 _ROTATIONS = frozenset({"rx", "ry", "rz", "p", "rxx", "ryy", "rzz", "rzx"})
 
 
@@ -35,8 +38,7 @@ class Gate(NamedTuple):
 def as_circuit(gates: Sequence[Gate], num_qubits: int) -> QuantumCircuit:
     circuit = QuantumCircuit(num_qubits)
     for name, wires, params in gates:
-        gate = _STANDARD[name].base_class(*params) if params else _STANDARD[name]
-        circuit.append(gate, wires, copy=False)
+        getattr(circuit, name)(*params, *wires)
     return circuit
 
 
@@ -57,7 +59,7 @@ def simple_gates(circuit: QuantumCircuit, wires: Sequence[int]) -> tuple[list[Ga
             opening, middle = on_qubit[gate.wires[1]][-2:]
             turn = gates[middle]
             is_last = on_qubit[gate.wires[0]][-1:] == [opening] and gates[opening] == gate
-            if is_last and turn and turn.name in ("rz", "p", "u1"):
+            if is_last and turn and turn.name in ("rz", "p"):
                 gates[opening], gates[middle] = Gate("rzz", gate.wires, turn.params), None
                 on_qubit[gate.wires[1]].pop()
                 continue
@@ -71,20 +73,30 @@ def _two_qubit_leaves(
     circuit: QuantumCircuit, wires: Sequence[int] | None = None
 ) -> Iterator[Gate]:
     for name, on, params in leaves(circuit, wires):
+        if not all(isinstance(angle, Number | ParameterExpression) for angle in params):
+            raise UnsupportedCircuitError(
+                "The circuit has a gate that is defined only once it is bound, such as an "
+                "amplitude encoding. Bind its parameters first."
+            )
         if len(on) > 2 and name not in NON_GATES:
             yield from _two_qubit_leaves(_STANDARD[name].definition, on)
+        elif name == "u2":
+            yield Gate("u", tuple(on), (math.pi / 2, *params))
         elif name not in NON_GATES and name not in ("id", "global_phase"):
-            yield Gate(name, tuple(on), tuple(params))
+            yield Gate(_NEWER_NAMES.get(name, name), tuple(on), tuple(params))
 
 
-def trimmed(gates: list[Gate], observables: list[SparsePauliOp]) -> Iterator[Form]:
+def trimmed(
+    gates: list[Gate], observables: list[SparsePauliOp], *, has_unseen: bool
+) -> Iterator[Form]:
     """Yield the circuit without the gates that no observable sees, then also without its tail.
 
     The tail is the Clifford gates at the end. The observables absorb it, which can make them
-    costlier to measure.
+    costlier to measure. `has_unseen` says whether any rotation lies outside the light cone.
     """
     width = observables[0].num_qubits
-    seen = _in_causal_cone(_influential_gates(gates, observables), observables)
+    seen = _influential_gates(gates, observables) if has_unseen else gates
+    seen = _in_causal_cone(seen, observables)
     steps: tuple[str, ...] = ()
     if dropped := len(gates) - len(seen):
         steps = (f"dropped {counted(dropped, 'gate')} outside the light cone",)
@@ -102,7 +114,7 @@ def trimmed(gates: list[Gate], observables: list[SparsePauliOp]) -> Iterator[For
 
 def _influential_gates(gates: list[Gate], observables: list[SparsePauliOp]) -> list[Gate]:
     """Drop the rotations whose angle makes no difference, so that it may as well be 0."""
-    turns = [k for k, g in enumerate(gates) if g.params and not g.is_clifford and g.name != "u2"]
+    turns = [k for k, g in enumerate(gates) if g.params and not g.is_clifford]
     own = iter(ParameterVector("angle", sum(len(gates[k].params) for k in turns)))
     symbolic = list(gates)
     for k in turns:
