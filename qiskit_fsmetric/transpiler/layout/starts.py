@@ -10,7 +10,8 @@ from .model import DEAD_LOSS, DETOUR, NOBODY, READOUT, SWAP, DeviceLosses, Route
 from .router import finish_route
 
 _NO_STEPS = np.empty((0, 3), np.int64)
-_SETTLING_MOVES = 12  # for each pair of qubits
+_SETTLING_MOVES = 2  # times the cube of the qubits
+_MOVES_PER_START = 100_000
 _PATH_ATTEMPTS = 200
 
 
@@ -31,7 +32,11 @@ def fresh_routes(
     attraction += attraction.T
     readout = work.exposure[np.arange(qubits), work.length]
     starts = [_grown(device, attraction, readout, valid, rng) for _ in range(count)]
-    starts[::4] = [_settled(device, attraction, start, rng) for start in starts[::4]]
+    # A wide circuit gains more from a few long annealings than from many short ones.
+    partners = np.count_nonzero(attraction) / qubits
+    moves = min(_SETTLING_MOVES * qubits**3, count * _MOVES_PER_START / 4) / max(1, partners / 4)
+    every = max(4, round(moves / _MOVES_PER_START))
+    starts[::every] = [_settled(device, attraction, s, int(moves), rng) for s in starts[::every]]
     routes = [route_from(work, device, start, rng) for start in starts]
     if (path := sound_path(device, qubits, rng)) is not None:
         routes.append(route_from(work, device, path, rng))
@@ -153,16 +158,18 @@ def _grown(
 
 @kernel
 def _settled(
-    device: DeviceLosses, attraction: np.ndarray, start: np.ndarray, rng: np.random.Generator
+    device: DeviceLosses,
+    attraction: np.ndarray,
+    start: np.ndarray,
+    moves: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Anneal a placement, so that the qubits that attract each other lie close together."""
     place, qubits = start.copy(), len(start)
     occupant = np.full(len(device.distance), NOBODY)
     occupant[place] = np.arange(qubits)
     partners = [np.flatnonzero(attraction[qubit]) for qubit in range(qubits)]
-    links = int(np.count_nonzero(attraction))
-    heat = attraction.sum() / links
-    moves = _SETTLING_MOVES * qubits**2 // max(1, links // (4 * qubits))
+    heat = attraction.sum() / np.count_nonzero(attraction)
     for move in range(moves):
         qubit = int(rng.random() * qubits)
         own = partners[qubit]
