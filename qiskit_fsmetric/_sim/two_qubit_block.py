@@ -41,7 +41,7 @@ class TwoQubitBlock:
             number = self.numbers[pauli[:2]]
             sign = 1 if pauli == self.strings[number] else -1
             matrices = matrices @ self._rotation(number, sign * angle[:, None, None])
-        rest, rotations = matrices[0], []
+        rest, rotations = matrices[0], list[tuple[Pauli, float]]()
         if np.abs(matrices - rest).max() > _TOLERANCE:
             return None
         while np.abs(rest - rest.round()).max() > _TOLERANCE:
