@@ -17,9 +17,16 @@ from .._billing import repetition_delay
 from .._util.checks import check_count
 from ..errors import InputError
 from ..typing import BackendLike
-from .estimator import ExactEstimator
-from .fake_backends import TrimmedBackend, used_wires
-from .mitigation import Overhead, chosen_options, options_in_format_1, overhead, runtime_client
+from .estimator import ExactEstimator, LocalEstimator
+from .mitigation import (
+    Overhead,
+    chosen_options,
+    default_overhead,
+    options_in_format_1,
+    overhead,
+    runtime_client,
+)
+from .noisy_estimator import NoisyEstimator
 from .placement import place
 
 DEFAULT_SHOTS = 4096
@@ -37,6 +44,8 @@ class Device:
 
     Attributes:
         exact: The engine can take the estimator's place.
+        own_simulator: The user named no estimator, and nothing is paid for.
+        rehearses: The noise model stands in for IBM's default estimator, and is billed like it.
         paid: Jobs go to hardware, or to something that is not known to be a simulator.
         service: Where a job can be found again, or None.
         mode: The estimator's Session or Batch, or None.
@@ -48,7 +57,7 @@ class Device:
         self, estimator: BaseEstimatorV2, backend: BackendLike | None, shots: int | None
     ) -> None:
         self._shots = None if shots is None else check_count("shots", shots)
-        self._own_simulator = estimator is None
+        self.own_simulator = estimator is None
         if estimator is None:
             estimator = _estimator_for(backend)
         else:
@@ -56,24 +65,26 @@ class Device:
         self.estimator = estimator
         self.backend: BackendV2 = _backend_of(estimator) or backend
         self.name = None if self.backend is None else self.backend.name
-        on_engine = isinstance(estimator, ExactEstimator)
-        self.exact = on_engine and estimator.is_exact and shots is None
-        local = on_engine or _comes_from(estimator, SIMULATOR_MODULES)
+        self.exact = isinstance(estimator, ExactEstimator) and estimator.is_exact and shots is None
+        local = isinstance(estimator, LocalEstimator) or _comes_from(estimator, SIMULATOR_MODULES)
         self.service = None if local else getattr(self.backend, "service", None)
         self.paid = self.service is not None or not (
             local or self.backend is None or _comes_from(self.backend, SIMULATOR_MODULES)
         )
-        self._own_simulator &= not self.paid
+        self.own_simulator &= not self.paid
+        is_noisy = isinstance(estimator, NoisyEstimator)
+        self.rehearses = self.own_simulator and is_noisy
         self.mode = getattr(estimator, "mode", None)
         self._is_runtime = runtime_client(estimator) is not None
         self.takes_shots = (
             self.paid
             or self._is_runtime
-            or self._own_simulator
+            or self.own_simulator
+            or (is_noisy and bool(shots or estimator.shots))
             or isinstance(estimator, BackendEstimatorV2)
         )
-        self.measured_qubits = self._is_runtime * self.paid * getattr(self.backend, "num_qubits", 0)
-        self._trimmed: dict[frozenset[int], TrimmedBackend] = {}
+        measures_all = self.rehearses or (self._is_runtime and self.paid)
+        self.measured_qubits = measures_all * getattr(self.backend, "num_qubits", 0)
 
     def __deepcopy__(self, memo: object) -> Device:
         return self
@@ -98,7 +109,8 @@ class Device:
     def shots(self) -> int:
         """Shots for each circuit."""
         options = getattr(self.estimator, "options", self.estimator)
-        shots = self._shots or _positive(options, "default_shots")
+        own = self.estimator.shots if isinstance(self.estimator, NoisyEstimator) else None
+        shots = self._shots or own or _positive(options, "default_shots")
         precision = _positive(options, "default_precision")
         return math.ceil(shots or (1 / precision**2 if precision else DEFAULT_SHOTS))
 
@@ -111,11 +123,13 @@ class Device:
     def overhead(self, shots: int | None = None) -> Overhead:
         """What the estimator's twirling and mitigation make of a circuit with so many shots."""
         client, shots = runtime_client(self.estimator), shots or self.shots
-        return Overhead(shots) if client is None else overhead(client, shots)
+        if client is not None:
+            return overhead(client.finalize_options(), shots)
+        return default_overhead(shots) if self.rehearses else Overhead(shots)
 
     def settings(self) -> dict[str, object]:
         """What the user chose that changes a result. Holds no credentials, and no defaults."""
-        estimator: object = None if self._own_simulator else type(self.estimator).__name__
+        estimator: object = None if self.own_simulator else type(self.estimator).__name__
         if (client := runtime_client(self.estimator)) is not None:
             estimator = chosen_options(client)
         return {"backend": self.name, "estimator": estimator, "shots": self.exact or self.shots}
@@ -124,7 +138,8 @@ class Device:
         """What runs of format 1 hashed in place of `settings`."""
         is_client = runtime_client(self.estimator) is self.estimator
         options = options_in_format_1(self.estimator) if is_client else None
-        return [type(self.estimator).__name__, self.name, self.exact, self.shots, options]
+        kind = BackendEstimatorV2 if self.rehearses else type(self.estimator)
+        return [kind.__name__, self.name, self.exact, self.shots, options]
 
     def submit(
         self,
@@ -139,24 +154,16 @@ class Device:
         `seed` makes the shots of a simulator that we chose repeatable.
         """
         estimator, shots = self.estimator, shots or self._shots
-        if self._own_simulator and isinstance(estimator, ExactEstimator):
+        if self.own_simulator and isinstance(estimator, ExactEstimator):
             return ExactEstimator(shots=shots, seed=seed).run(pubs)
-        if self._own_simulator and isinstance(estimator, BackendEstimatorV2):
-            estimator = BackendEstimatorV2(
-                backend=self._simulator_for(pubs), options={"seed_simulator": seed}
-            )
+        if self.rehearses:
+            estimator, shots = estimator.reseeded(seed), self.overhead(shots).shots
+        elif self.own_simulator and isinstance(estimator, BackendEstimatorV2):
+            estimator = BackendEstimatorV2(backend=self.backend, options={"seed_simulator": seed})
         # Estimators take ceil(1 / precision²) shots, which rounding could raise by one.
         precision = {} if shots is None else {"precision": (1 + 1e-12) / math.sqrt(shots)}
         with _as_runtime_job(estimator, tag, limit if self.paid else None):
             return estimator.run(pubs, **precision)
-
-    def _simulator_for(self, pubs: Sequence[EstimatorPub]) -> BackendV2:
-        if not _comes_from(self.backend, FAKE_MODULES):
-            return self.backend
-        wires = used_wires(pubs)
-        if wires not in self._trimmed:
-            self._trimmed[wires] = TrimmedBackend(self.backend, wires)
-        return self._trimmed[wires]
 
     def transpile(
         self, circuit: QuantumCircuit, observables: Sequence[SparsePauliOp], seed: int
@@ -177,8 +184,10 @@ def _estimator_for(backend: BackendLike | None) -> BaseEstimatorV2:
 
     if isinstance(backend, IBMBackend | Session):
         return EstimatorV2(mode=backend)
+    if isinstance(backend, BackendV2) and _comes_from(backend, FAKE_MODULES):
+        return NoisyEstimator(backend, options={})
     if isinstance(backend, BackendV2):
-        # The runtime's local mode measures every qubit, which no large fake backend survives.
+        # The runtime's local mode measures every qubit, which no large simulator survives.
         return BackendEstimatorV2(backend=backend)
     raise InputError(f"backend must be a Qiskit backend, Session or Batch, not {backend!r}.")
 

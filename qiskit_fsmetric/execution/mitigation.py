@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from qiskit.primitives import BaseEstimatorV2
 
-from .._compat import is_server_side, noise_factors, twirling_split, without_unset
+from .._compat import final_options, is_server_side, noise_factors, twirling_split, without_unset
 from ..errors import InputError
 
 if TYPE_CHECKING:
     from qiskit_ibm_runtime import EstimatorV2
+    from qiskit_ibm_runtime.options_models import EstimatorOptions
 
 # The options that change a result. Learned noise is left out: it is learned anew on a restart.
 _OF_RESULTS = {"resilience_level", "twirling", "dynamical_decoupling", "resilience"}
@@ -71,9 +73,14 @@ def runtime_client(estimator: BaseEstimatorV2) -> EstimatorV2 | None:
         raise refusal from error
 
 
-def overhead(client: EstimatorV2, shots: int) -> Overhead:
-    """Return what the client sends for a circuit that asks for so many shots."""
-    options = client.finalize_options()
+@functools.lru_cache(maxsize=256)
+def default_overhead(shots: int) -> Overhead:
+    """Return `overhead` under the runtime's default options."""
+    return overhead(final_options({}), shots)
+
+
+def overhead(options: EstimatorOptions, shots: int) -> Overhead:
+    """Return what a client with these finalised options sends for a circuit of so many shots."""
     resilience, twirling = options.resilience, options.twirling
     randomizations, each = twirling_split(shots, options)
     copies, folding, calibrations = 1, 1.0, 0

@@ -1,5 +1,6 @@
 """Which observables to send to an estimator, so as to get sums of Pauli terms back."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -44,13 +45,16 @@ class Readout(NamedTuple):
         """Return (rows, sums), from each batch's values with the repeats averaged."""
         return (self.matrix @ np.hstack(tables).T).T
 
+    def errors(self, variances: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the standard errors of `sums`, from the variances of those values."""
+        return np.sqrt(self.matrix.power(2) @ np.hstack(variances).T).T
+
 
 class Readouts:
     """Splits sums of terms into the pieces that are sent, each of them once.
 
     Attributes:
         sent: Every observable that a Readout refers to.
-        divisions: 1, for equal shots in every basis; and another if shots by weight are better.
     """
 
     def __init__(
@@ -65,15 +69,27 @@ class Readouts:
         self.sent: list[SparsePauliOp] = []
         self._places: dict[TermSum, int] = {}
         repeats = {1: [np.ones(len(observable), int) for observable in observables]}
-        division = min(MAX_DIVISION, (shots or 0) // MIN_SHOTS)
-        if division > 1 and (weighted := repeats_by_weight(observables, division)):
-            repeats[division] = weighted
-        self.divisions = list(repeats)
+        # The pieces for every number of shots are placed together, since a run may change it.
+        for division in range(2, MAX_DIVISION + 1) if shots else ():
+            if weighted := repeats_by_weight(observables, division):
+                repeats[division] = weighted
+        self._shots, self._worthwhile = shots, set(repeats)
         self._pieces = {
             (division, own): list(self._split(own, repeats[division][own.observable]))
             for division in repeats
             for own in dict.fromkeys(sums)
         }
+
+    @property
+    def divisions(self) -> list[int]:
+        """1, for equal shots in every basis; and another if shots by weight are better."""
+        return sorted({1, min(MAX_DIVISION, (self._shots or 0) // MIN_SHOTS)} & self._worthwhile)
+
+    def at(self, shots: int) -> "Readouts":
+        """Return the same pieces for another number of shots."""
+        other = copy.copy(self)
+        other._shots = self._shots and shots
+        return other
 
     def of(self, sums: Sequence[TermSum], division: int = 1) -> Readout:
         """Return the way to estimate some of the sums."""

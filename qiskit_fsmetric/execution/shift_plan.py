@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -111,6 +112,12 @@ class ShiftPlanner:
             self._live = gates.reaching(observables)
         sums = [*self._wholes, *(own for each in self._partial.values() for own in each)]
         self.readouts = Readouts(observables, sums, None if verbatim else shots, not verbatim)
+
+    def at(self, shots: int, copies: int = 1) -> ShiftPlanner:
+        """Return the planner for so many shots on so many copies. It sends the same observables."""
+        other = copy.copy(self)
+        other._shots, other.readouts = self._shots and shots * copies, self.readouts.at(shots)
+        return other
 
     def plan(self, columns: Iterable[int], *, shared_rules: bool = True) -> ShiftPlan:
         """Return the plan with the fewest circuits for the derivatives by these parameters.
