@@ -1,7 +1,8 @@
 """Estimators, devices, jobs and their records."""
 
+from .engine_evaluator import EngineEvaluator
 from .estimator import ExactEstimator
-from .evaluators import EngineEvaluator, Evaluator, make_evaluator, perturb
+from .evaluators import Evaluator, make_evaluator, perturb
 from .noisy_estimator import NoisyEstimator
 from .placement import place
 from .records import JobRecord, read_job_records

@@ -1,6 +1,6 @@
 """Values, gradients and the metric of a circuit: on the engine, or through an estimator."""
 
-import functools
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,63 +9,16 @@ from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
 from .._ir import Operator, Program, as_paulis, isa_fault
-from .._sim import Metric, simulator
 from ..cost import Cost
-from ..errors import LimitError
-from ..typing import APPROXIMATIONS, Approximation
+from ..typing import Approximation
+from .engine_evaluator import EngineEvaluator as EngineEvaluator
 from .experiment import Experiment
 from .gate_angles import GateAngles
-from .higher_derivatives import HigherDerivatives
 from .jobs import Request
 from .measured_metric import MeasuredMetric
 from .readout import Readout
 from .run import Run
 from .shift_plan import Pullback, ShiftPlan, ShiftPlanner
-
-
-class EngineEvaluator:
-    """Exact values, and gradients by the adjoint method."""
-
-    def __init__(self, program: Program, observables: Sequence[Operator]) -> None:
-        self._program, self._observables = program, observables
-        self._simulator = simulator(program)
-        self._expectation = self._simulator.expectations(observables)
-        self._metrics: dict[str, Metric] = {}
-
-    @functools.cached_property
-    def higher_derivatives(self) -> HigherDerivatives:
-        return HigherDerivatives(self._program, self._observables)
-
-    def values(self, rows: np.ndarray) -> np.ndarray:
-        """Return the expectation values, (rows, observables)."""
-        return self._expectation.values(rows)
-
-    def linearize(self, rows: np.ndarray, columns: Sequence[int]) -> tuple[np.ndarray, Pullback]:
-        """Return the values, and a pullback that is right at least for `columns`."""
-        return self.values(rows), functools.partial(self._expectation.gradients, rows)
-
-    def descent(
-        self, point: np.ndarray, approx: Approximation | None
-    ) -> tuple[float, np.ndarray, np.ndarray | None]:
-        """Return the one observable's value and gradient and, if `approx` is given, the metric."""
-        values, gradients = self._expectation.values_and_gradients(point[None])
-        return values[0, 0], gradients[0], None if approx is None else self._metric(point, approx)
-
-    def _metric(self, point: np.ndarray, approx: Approximation) -> np.ndarray:
-        try:
-            if approx not in self._metrics:
-                self._metrics[approx] = self._simulator.metric(np.arange(len(point)), approx)
-            return self._metrics[approx].values(point[None])[0]
-        except LimitError as error:
-            coarser = APPROXIMATIONS[APPROXIMATIONS.index(approx) + 1 :]
-            tries = "".join(f'options={{"approx": "{name}"}}, or ' for name in coarser)
-            raise LimitError(f'{error} Try {tries}optimizer="adam".') from error
-
-    def cost(
-        self, rows: int, columns: Sequence[int] = (), approx: Approximation | None = None
-    ) -> Cost:
-        """The engine is free."""
-        return Cost()
 
 
 class _Purchase(NamedTuple):
@@ -104,10 +57,35 @@ class ShiftEvaluator:
         )
         self._purchases: dict[tuple[int, ...], list[_Purchase]] = {}
         self._metrics: dict[str, MeasuredMetric] = {}
+        self._shots: int | None = None
+        self._by_weight = False
+        self._views: dict[tuple[int, bool], ShiftEvaluator] = {}
+        self.copies = 1
+
+    def at(self, shots: int, *, by_weight: bool = False) -> "ShiftEvaluator":
+        """Return the evaluator of the same placed circuit with so many shots for each circuit.
+
+        `by_weight` gives heavy bases more of them for values too, not only for gradients.
+        """
+        if (shots, by_weight) not in self._views:
+            view = self._views[shots, by_weight] = copy.copy(self)
+            view._shots, view._by_weight, view._purchases = shots, by_weight, {}
+            view.planner = self.planner.at(shots, self.copies)
+        return self._views[shots, by_weight]
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return the expectation values, (rows, observables)."""
         return self.linearize(rows, ())[0]
+
+    def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the values and their standard errors, each (rows, observables)."""
+        purchase = self._purchase(len(rows), ())
+        (values, _), _ = self._buy(purchase, rows, [])
+        variances = [
+            _over_repeats(stds**2, batch.repeats) / batch.repeats
+            for stds, batch in zip(self._run.jobs.stds, purchase.readout.batches, strict=True)
+        ]
+        return values, purchase.readout.errors(variances)
 
     def linearize(self, rows: np.ndarray, columns: Sequence[int]) -> tuple[np.ndarray, Pullback]:
         """Return the values, and a pullback that is right at least for `columns`."""
@@ -141,7 +119,8 @@ class ShiftEvaluator:
         if key not in self._purchases:
             plan = self.planner.plan(key)
             # Near a basis state the heaviest basis has the least noise, until gates are shifted.
-            divisions = self.planner.readouts.divisions if plan.circuits > 1 else [1]
+            weighs = plan.circuits > 1 or self._by_weight
+            divisions = self.planner.readouts.divisions if weighs else [1]
             self._purchases[key] = [self._prepared(plan, division) for division in divisions]
         equal, *weighted = self._purchases[key]
         for purchase in weighted:
@@ -157,7 +136,9 @@ class ShiftEvaluator:
             whole if len(batch.observables) == count else whole.only(batch.observables)
             for batch in readout.batches
         ]
-        shots = None if division == 1 else self._run.device.shots // division
+        shots = (
+            self._shots if division == 1 else (self._shots or self._run.device.shots) // division
+        )
         return _Purchase(plan, readout, experiments, shots)
 
     def _cost(self, purchase: _Purchase, rows: int, layers: Sequence[Experiment]) -> Cost:
@@ -179,12 +160,13 @@ class ShiftEvaluator:
             request._replace(angles=np.repeat(request.angles, count, axis=0))
             for request, count in zip(wanted, repeats, strict=True)
         ]
-        tables = [
-            table.reshape(-1, count, table.shape[1]).mean(axis=1)
-            for table, count in zip(self._run.jobs.estimate(repeated, shots), repeats, strict=True)
-        ]
+        tables = list(map(_over_repeats, self._run.jobs.estimate(repeated, shots), repeats))
         own = len(experiments)
         return plan.assemble(rows, readout.sums(tables[:own])), tables[own:]
+
+
+def _over_repeats(table: np.ndarray, repeats: int) -> np.ndarray:
+    return table.reshape(-1, repeats, table.shape[1]).mean(axis=1)
 
 
 Evaluator = EngineEvaluator | ShiftEvaluator
@@ -193,7 +175,8 @@ Evaluator = EngineEvaluator | ShiftEvaluator
 def make_evaluator(program: Program, observables: Sequence[Operator], run: Run) -> Evaluator:
     """Return the evaluator for the run's device. Observables are on the circuit's wires."""
     if run.device.exact:
-        return EngineEvaluator(program, observables)
+        # Whoever names ExactEstimator gets exact values or a refusal.
+        return EngineEvaluator(program, observables, None if run.device.own_simulator else 0.0)
     return ShiftEvaluator(program, [as_paulis(each) for each in observables], run)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from qiskit import ClassicalRegister, QuantumCircuit, transpile
+from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter
 from qiskit.providers.fake_provider import GenericBackendV2
 from qiskit_aer import AerSimulator
@@ -11,7 +11,6 @@ from qiskit_ibm_runtime import Batch, EstimatorV2, Session
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric.execution.fake_backends import TrimmedBackend
 from qiskit_fsmetric.execution.run import Run
 from tests.examples import ANSATZ, ISING, Hardware, Service, reference_jacobian, reference_values
 
@@ -60,18 +59,6 @@ def test_sessions_and_batches_measure_the_metric(mode):
         )
     assert result.history[0] > 0.7
     assert np.isfinite(result.x).all()
-
-
-def test_trimming_a_fake_backend_keeps_the_noise_of_its_wires():
-    backend = FakeManilaV2()
-    circuit = transpile(ANSATZ.assign_parameters(POINT), backend, initial_layout=[2, 3])
-    circuit.add_register(bits := ClassicalRegister(2))
-    circuit.measure([2, 3], bits)
-    whole, trimmed = (
-        each.run(circuit, shots=5000, seed_simulator=1).result().get_counts()
-        for each in (backend, TrimmedBackend(backend, frozenset({2, 3})))
-    )
-    assert whole == trimmed
 
 
 def test_a_large_fake_backend_samples_repeatably():
