@@ -84,3 +84,13 @@ def test_the_pass_declares_what_it_fixed():
     report = fsm.Report.from_circuit(output)
     report.assert_unchanged()
     assert "fixed 7 redundant parameters" in str(report)
+
+
+def test_a_transpiled_circuit_is_pruned_in_place_under_a_narrow_distribution(fez):
+    isa = generate_preset_pass_manager(1, fez, seed_transpiler=0).run(real_amplitudes(2, reps=3))
+    result = fsm.prune(isa, distribution="small", seed=0)
+    assert result.rank == result.circuit.num_parameters == 3
+    assert result.circuit.layout == isa.layout
+    kept = dict.fromkeys(result.circuit.parameters, 0.4)
+    expected = fsm.expectation(isa, "XZ", kept | result.removed).value
+    assert fsm.expectation(result.circuit, "XZ", kept).value == pytest.approx(expected, abs=1e-12)

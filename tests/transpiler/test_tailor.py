@@ -137,10 +137,10 @@ def test_hydrogen_needs_two_qubits_and_keeps_its_energy(fez):
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
-def test_full_entanglement_becomes_a_line_and_the_seed_repeats_it(sherbrooke):
+def test_full_entanglement_shrinks_and_the_seed_repeats_it(sherbrooke):
     circuit, observable = efficient_su2(6, entanglement="full", reps=2), "ZZZZZZ"
     first, second = (fsm.tailor(circuit, observable, sherbrooke, effort=0.2, seed=3) for _ in "12")
-    assert first.after.two_qubit_gates <= 10
+    assert first.after.two_qubit_gates < first.before.two_qubit_gates / 5
     assert (first.circuit, first.observable) == (second.circuit, second.observable)
     assert first.after == second.after
 

@@ -139,14 +139,18 @@ def _is_defined_at_zero(circuit: QuantumCircuit, group: list[Parameter]) -> bool
     return True
 
 
-def _pinned(distribution: Mapping, values: Mapping[Parameter, float]) -> dict:
+def _pinned(
+    distribution: Mapping[ParametersLike, object], values: Mapping[Parameter, float]
+) -> dict[ParametersLike, object]:
     """Return the distribution with these parameters at their values."""
-    untouched = {
-        key: source
-        for key, source in distribution.items()
-        if values.keys().isdisjoint(parameter_list(key, "distribution"))
-    }
-    return untouched | dict(values)
+    pinned: dict[ParametersLike, object] = dict(values.items())
+    for key, source in distribution.items():
+        members = parameter_list(key, "distribution")
+        free = tuple(parameter for parameter in members if parameter not in values)
+        # A range serves any part of its group. Other sources may have an entry for each member.
+        if len(free) == len(members) or (free and isinstance(source, tuple)):
+            pinned[free] = source
+    return pinned
 
 
 def _without_needless_gates(

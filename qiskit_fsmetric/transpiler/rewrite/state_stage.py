@@ -58,6 +58,8 @@ class TrainableRewrite(TransformationPass, metaclass=NeverEqual):
 
     def run(self, dag: DAGCircuit) -> DAGCircuit:
         circuit = dag_to_circuit(dag, copy_operations=False)
+        if not circuit.num_nonlocal_gates():
+            return dag
         try:
             body, ending = _split_ending(circuit)
             best = self._best(circuit, body)
@@ -159,7 +161,7 @@ def _split_ending(circuit: QuantumCircuit) -> tuple[QuantumCircuit, QuantumCircu
         if is_measurement(item.name) or item.name == "barrier":
             ended.update(item.qubits)
             ending.append(item, copy=False)
-        elif item.is_control_flow() or item.clbits or item.name in ("delay", "store"):
+        elif item.is_control_flow() or item.clbits or item.name in ("delay", "reset", "store"):
             raise UnsupportedCircuitError(f"a rewrite would lose its {item.name}.")
         elif not ended.isdisjoint(item.qubits):
             raise UnsupportedCircuitError("gates follow a barrier or a measurement.")

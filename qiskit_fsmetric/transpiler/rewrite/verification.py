@@ -13,10 +13,10 @@ from ...errors import LimitError
 from ...measures import Sampler
 from ..options import Settings
 from .form import Form
-from .network import Network, added, in_light_cone
+from .network import Network, added, reduced
 
 _ROWS = 3
-_WORK_LIMIT = 4e9
+_WORK_LIMIT = 3e10  # enough for whatever is small enough to be tapered and resynthesised
 # Level 3 itself leaves out rotations of about this size.
 _TOLERANCE = 2e-6
 
@@ -67,9 +67,9 @@ class Verifier:
 
     def _is_same_network(self, program: Program, form: Form) -> bool:
         """Whether both have the same terms before their last Clifford, and the same light cone."""
-        ours = in_light_cone(Network.of(program, form.observables))
+        ours = reduced(Network.of(program, form.observables), taper=False)
         simple = lower(self._simple.circuit, parameters=self._program.parameters)
-        theirs = in_light_cone(Network.of(simple, self._simple.observables))
+        theirs = reduced(Network.of(simple, self._simple.observables), taper=False)
         return (
             ours.num_qubits == theirs.num_qubits
             and list(map(added, ours.observables)) == list(map(added, theirs.observables))
