@@ -57,18 +57,27 @@ def measure(name, circuit, observable, roles, backend):
 
 
 def against_peers(name, circuit, observable, roles, backend):
-    """Each peer is followed by level 3, and gets the best of its variants and of three seeds."""
+    """Each peer is followed by level 3, with the variant and seed that give the fewest gates."""
     import peers
 
+    values = dict(zip(circuit.parameters, np.linspace(0.2, 1, circuit.num_parameters), strict=True))
     result = fsm.tailor(circuit, observable, backend, seed=0)
-    row = {"circuit": name, "device": backend.name}
+    finished = {"tailor": (result.circuit, result.observable)}
     for peer, compile_with in (("TKET", peers.tket), ("PHOENIX", peers.phoenix)):
-        row[peer] = min(
-            transpiled_loss(compiled, observable, backend, roles, seed)
-            for compiled in compile_with(circuit)
+        compiled = [
+            transpile(variant, backend, optimization_level=3, seed_transpiler=seed)
+            for variant in compile_with(circuit)
             for seed in range(PLAIN_SEEDS)
-        )
-    return row | {"tailor": loss(result.circuit, result.observable, backend, roles)}
+        ]
+        isa = min(compiled, key=lambda each: each.num_nonlocal_gates())
+        finished[peer] = isa, observable.apply_layout(isa.layout)
+    row = {"circuit": name, "device": backend.name}
+    expected = fsm.expectation(circuit, observable, values).value
+    for label, pair in finished.items():
+        is_same = abs(fsm.expectation(*pair, values).value - expected) < 1e-8
+        figures = f"{loss(*pair, backend, roles):.3g} ({pair[0].num_nonlocal_gates()})"
+        row[label] = figures + ("" if is_same else ", another function")
+    return row
 
 
 def against_aer(name, circuit, observable, roles, backend):

@@ -26,6 +26,7 @@ from ...measures import Sampler
 from ..declaration import REWRITE, Rewrite
 from ..layout.signal import local_terms
 from ..options import Settings, with_named_parameters
+from ..wires import input_wires
 from .candidates import Task
 from .coupler_search import search_couplers
 from .form import Form
@@ -58,7 +59,8 @@ class TrainableRewrite(TransformationPass, metaclass=NeverEqual):
 
     def run(self, dag: DAGCircuit) -> DAGCircuit:
         circuit = dag_to_circuit(dag, copy_operations=False)
-        if not circuit.num_nonlocal_gates():
+        # A transpiled input holds its qubits on wires that a rewrite would not respect.
+        if not circuit.num_nonlocal_gates() or input_wires() is not None:
             return dag
         try:
             body, ending = _split_ending(circuit)
