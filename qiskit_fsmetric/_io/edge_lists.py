@@ -10,7 +10,7 @@ _NUMBER = r"[-+]?(?:\d+[.,]?\d*|\.\d+)(?:E[-+]?\d+)?"
 _GAP = r"""["']?(?:\s*[,;|]\s*|\s+)["']?"""
 # NetworkX writes the weight inside a dict, and DIMACS puts an e before each edge.
 _EDGE = re.compile(
-    rf"""(?:E\s+)?["']?(\d{{1,9}}){_GAP}(\d{{1,9}})
+    rf"""(?:E\s+)?["']?(\d{{1,9}})(?:\.0)?{_GAP}(\d{{1,9}})(?:\.0)?
     (?:{_GAP}(?:({_NUMBER})|\{{(?:'WEIGHT':\s*({_NUMBER}))?\}}))?["']?[\s,;|]*""",
     re.VERBOSE,
 )
@@ -44,13 +44,17 @@ def edge_list_terms(lines: list[tuple[int, str]], num_qubits: int | None) -> lis
     if rest and not weighted[0]:
         last = max(max(edge.first, edge.second) for edge in rest)
         fits = head.second == len(rest) and head.first in (last, last + 1)
-        if all(weighted[1:]) or (fits and head.second > last + 1):
+        sizes_alone = all(weighted[1:]) and not lines[0][1].endswith((",", ";"))
+        if sizes_alone or (fits and head.second > last + 1):
             return _sized(rest, head.first, head.second)
         if fits and not any(weighted):
             raise InputError(
                 f"line {head.line} could be an edge, or the numbers of nodes and edges. "
                 "Give every edge a weight, such as 1."
             )
+    if any(weighted) and not all(weighted):
+        line = edges[weighted.index(False)].line
+        raise InputError(f"line {line}: the weight is missing, and other edges have one.")
     return max_cut_terms(edges, num_qubits)
 
 

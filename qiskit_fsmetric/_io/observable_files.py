@@ -17,7 +17,7 @@ from .text import decode, naming, read_bytes
 MAX_MIB = 50
 # Chemistry codes leave imaginary parts of about this share of the largest coefficient.
 ROUNDING = 1e-8
-_COMMENT = re.compile(r"(#|//).*|^\s*(%.*|c( .*)?$)", re.MULTILINE)
+_COMMENT = re.compile(r"(#|//|```).*|^\s*(%.*|c( .*)?$)", re.MULTILINE)
 
 
 def read_observable(path: FilePath, num_qubits: int | None = None) -> SparsePauliOp:
@@ -96,10 +96,16 @@ def _terms(text: str, num_qubits: int | None) -> list[Term]:
             "it holds a fermionic or bosonic operator. Map it to qubits first, as with "
             "OpenFermion's jordan_wigner."
         )
-    numbered = enumerate(text.split("\n"), start=1)
+    raw = text.split("\n")
+    numbered = enumerate(raw, start=1)
     lines = [(number, line.strip()) for number, line in numbered if line.strip(' \t,;|"')]
-    while lines[1:] and _is_heading(lines[0][1]):
-        del lines[0]
+    heading = ""
+    while lines and _is_heading(lines[0][1]):
+        heading = raw[lines.pop(0)[0] - 1]
+    if re.match(r'"?(|Unnamed: 0|index|id)"?[,;\t]', heading):
+        lines = [(number, re.sub(r'^"?\d+"?[,;\t]', "", line)) for number, line in lines]
+    if re.match(r"\W*w(eight)?\W.*\w\W+\w", heading, re.IGNORECASE):
+        raise InputError(f"its columns are {heading[:40]!r}. Put the weight after the two nodes.")
     if lines and starts_edge_list(lines[0][1]):
         return edge_list_terms(lines, num_qubits)
     terms, sign = [], ""
@@ -124,5 +130,8 @@ def _is_heading(line: str) -> bool:
         return False
     has_pauli = any(re.fullmatch(r"(?i:[IXYZ]{2,}|([IXYZ]_?\d+)+)|[IXYZ]", word) for word in words)
     spelt_out = sum(bool(re.fullmatch(r"[^\W\d]{3,}\d?|[uvw]", word)) for word in words)
+    is_word = bool(re.fullmatch(r"\W*[^\W\dIXYZixyz]{2}[^\W\d]{3,}\W*", line))
     is_edge = starts_edge_list(line)
-    return not (has_pauli or is_edge) and (spelt_out > 1 or line.endswith((":", "=", "=;", "=,")))
+    return not (has_pauli or is_edge) and (
+        spelt_out > 1 or is_word or line.endswith((":", "=", "=;", "=,"))
+    )

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ..errors import InputError
 
 _REAL = r"(?:\d+\.?\d*|\.\d+)(?:[ED][+-]?\d+)?"
-_COEFFICIENT = rf"\(\s*[+-]?{_REAL}J?\s*(?:[+-]\s*{_REAL}J\s*)?\)|{_REAL}J?"
+_BRACKETED = rf"\(\s*[+-]?{_REAL}J?\s*(?:[+-]\s*{_REAL}J\s*)?\)"
+_COEFFICIENT = rf"{_BRACKETED}|{_REAL}J?"
 _FACTOR = r"[IXYZ](?:_?\d+|\(\d+\))"
 _PAULI = rf"{_FACTOR}(?:[ *@]*{_FACTOR})*|[IXYZ]+"
 _TERM = re.compile(
@@ -17,9 +18,9 @@ _TERM = re.compile(
     \s* (?=[+-]|\Z)""",
     re.VERBOSE,
 )
-# Where no comma parts the cells, one may be the decimal mark.
-_CELL = rf"[+-]?(?:\d+,\d+(?:E[+-]?\d+)?|{_REAL}(?:J|[+-]{_REAL}J)?|{_COEFFICIENT})"
-_GAP = r"""["']?(?:\s*[;:|\t]\s*| +|,\s*(?=["']|[^,]*,*\Z))["']?"""
+# Where no comma parts the cells, one may be the decimal mark. A spreadsheet's (1.5) is negative.
+_CELL = rf"[+-]?(?:\d+,\d+(?:E[+-]?\d+)?|{_REAL}(?:J|[+-]{_REAL}J)?|(?=.*J|\(-){_BRACKETED})"
+_GAP = r"""\s*["']?(?:\s*[;:|\t]\s*| +|\s*,\s*(?=["']|[^,]*,*\Z))["']?"""
 _PAIRS = [
     re.compile(rf"""["']?{first}{_GAP}{second}["']?[\s,;|]*""")
     for first, second in [

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,6 +50,11 @@ class Column:
 def is_missing(cell: str) -> bool:
     """Whether the cell says that there is no number."""
     return cell.casefold() in NO_NUMBER
+
+
+def word_key(cell: str) -> str:
+    """Return what two spellings of one word share: not the case, the spacing or a full stop."""
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
 
 
 def is_number(cell: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from ..errors import InputError
-from .table_cells import MISSING, Column, is_number
+from .table_cells import MISSING, Column, is_number, word_key
 
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 MOST_CATEGORIES = 50
@@ -95,9 +95,9 @@ def require_few_categories(column: Column) -> None:
 
 
 def _spellings(column: Column, words: list[str], notes: list[str]) -> dict[str, str]:
-    """Map each word to the commonest of those that differ from it only in case or spacing."""
+    """Map each word to the commonest of those that are spelt almost alike."""
     usual: dict[str, str] = {}
-    spellings = {word: usual.setdefault(" ".join(word.casefold().split()), word) for word in words}
+    spellings = {word: usual.setdefault(word_key(word), word) for word in words}
     others = [word for word in words if spellings[word] != word]
     for word in others:
         # In short codes, such as the genotypes AA, Aa and aa, the case is the meaning.

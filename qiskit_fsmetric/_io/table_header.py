@@ -1,11 +1,10 @@
 """Telling a table's header and body from the titles and notes around them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 from ..errors import InputError
-from .table_cells import Column, is_missing, is_number
+from .table_cells import Column, is_missing, is_number, word_key
 from .table_rows import FIRST_ROWS, Row, usual_width
 
 _BY_POSITION = re.compile(r"column \d+ of \d+")
@@ -13,7 +12,7 @@ _BY_POSITION = re.compile(r"column \d+ of \d+")
 
 def name_key(name: str) -> str:
     """Return what two spellings of one column name share."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+    return word_key(name.replace("_", " "))
 
 
 def is_position(name: str) -> bool:
@@ -46,7 +45,9 @@ def find_columns(
         _note_rows(notes, [row for row in body if row.cells == first.cells], "repeating the header")
         body = [row for row in body if row.cells != first.cells]
     end = len(body)
-    while end > 1 and _filled(first) > 2 and _is_remark(body[end - 1]):
+    while end > 1 and (
+        _is_total(body, end - 1) or (_filled(first) > 2 and _is_remark(body[end - 1]))
+    ):
         end -= 1
     _note_rows(notes, body[end:], "below the table")
     if not (body := body[:end]):
@@ -144,7 +145,22 @@ def _filled(row: Row) -> int:
 def _is_remark(row: Row) -> bool:
     """Whether the row is prose: a comment, or several words in the first cell alone."""
     first = row.cells[0]
-    return first.startswith("# ") or (_filled(row) == 1 and " " in first and not is_number(first))
+    return first.startswith(("# ", "```")) or (
+        _filled(row) == 1 and " " in first and not is_number(first)
+    )
+
+
+def _is_total(body: list[Row], position: int) -> bool:
+    word = next(filter(None, body[position].cells))
+    named = word_key(word).rstrip(":") in (
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "average",
+        "mean",
+    )
+    return named and not any(word in row.cells for row in body[:position])
 
 
 def _note_rows(notes: list[str], rows: list[Row], where: str) -> None:

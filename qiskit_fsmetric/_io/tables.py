@@ -161,6 +161,8 @@ def _chosen(
 
 
 def _all(columns: list[Column], notes: list[str]) -> dict[str, Column]:
+    notes += [f"Left out {c.name!r}, which is empty." for c in columns if not any(c.cells)]
+    columns = [column for column in columns if any(column.cells)]
     indices = [column for column in columns if kinds.is_identifier(column)]
     # The one thing that a curve depends on may well count upwards.
     if len(columns) - len(indices) > 1:

@@ -1,6 +1,7 @@
 """From a user's file to bytes and to text, for every reader."""
 
 import io
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def read_bytes(path: FilePath, most_mib: int) -> bytes:
 
 
 def decode(content: bytes) -> str:
-    """Return the text, with \\n at the end of each line."""
+    """Return the text, with \\n at the end of each line and each accent on its letter."""
     # Numbers and symbols look like noise to the library's tests for prose. With those tests cut
     # down to one character, it takes the first encoding that decodes the whole file.
     match = from_bytes(
@@ -40,7 +41,7 @@ def decode(content: bytes) -> str:
     ).best()
     if match is None or "\0" in str(match):
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return io.StringIO(str(match), newline=None).read()
+    return unicodedata.normalize("NFC", io.StringIO(str(match), newline=None).read())
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._io.container import Header
+from .._io.table_cells import word_key
 from ..errors import InputError
 
 Categories = dict[int, list[str]]
@@ -57,8 +58,7 @@ def coded(X: ArrayLike, categories: Categories) -> ArrayLike:
 
 
 def _code(cell: str, known: list[str]) -> int:
-    key = cell.casefold().split()
-    alike = [code for code, name in enumerate(known) if name.casefold().split() == key]
+    alike = [code for code, name in enumerate(known) if word_key(name) == word_key(cell)]
     return known.index(cell) if cell in known else alike[0] if len(alike) == 1 else -1
 
 

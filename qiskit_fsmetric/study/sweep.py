@@ -27,7 +27,7 @@ from .directory import StudyDirectory, read_settings, study_directory
 from .jobs import Job, JobKind, Outcome
 from .runner import require_job_count, run_jobs
 from .sweep_result import NO_META, SCULPTURE, TASKS, UNTRAINED, Sweep
-from .sweep_runs import CLASSICAL, HYBRID, MODELS, RESCALED_HYBRID, DataSplit
+from .sweep_runs import CLASSICAL, HYBRID, MODELS, RESCALED_HYBRID, DataSplit, checked_labels
 
 META_SCALES = {"default": (0.05, 0.1, 0.25, 0.5, 1.0), "paper": np.arange(1, 21) / 20}
 PAPER_OPTIONS: Header = {
@@ -60,7 +60,6 @@ OPTIONS = tuple(SweepKeywords.__annotations__)
 FIGURE_FILE = "sweep.png"
 OUTPUTS = ("results.csv", "epochs.csv", "summary.csv", FIGURE_FILE)
 SCORES = ("loss", "gradient_norm", "log_kappa", "validation_loss")
-FEWEST_ROWS_OF_A_CLASS = 5
 
 
 class OtherResultsError(InputError):
@@ -141,10 +140,7 @@ def meta_scale_sweep(
         check_choice("option", name, OPTIONS)
     model = MODELS[task]().set_params(**(PAPER_OPTIONS if protocol == "paper" else {}) | options)
     features, labels = check_data(model, X, y, reset=True)
-    if task == "classification":
-        _require_classes(labels)
-    else:
-        labels = check_array("y", labels)
+    labels = checked_labels(labels, task)
     kind, arguments = _job_arguments(model, X, y, protocol)
     seeds = np.random.SeedSequence(seed).generate_state(splits).tolist()
     categories = model.columns_.categories
@@ -167,17 +163,6 @@ def meta_scale_sweep(
             _write(directory.path, sweep, runs, outcomes)
             directory.record_settings(sweep.settings)
     return sweep
-
-
-def _require_classes(labels: np.ndarray) -> None:
-    counts = pd.Series(labels).value_counts()
-    if len(counts) < 2 or counts.min() < FEWEST_ROWS_OF_A_CLASS:
-        raise InputError(
-            f"The sweep needs two or more classes of at least {FEWEST_ROWS_OF_A_CLASS} rows each. "
-            f"The target has {len(counts)} distinct values, and the rarest, "
-            f"{str(counts.idxmin())!r}, has {counts.min()}. For a continuous target, the task "
-            'is "regression".'
-        )
 
 
 def _job_arguments(

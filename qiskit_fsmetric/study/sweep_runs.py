@@ -21,12 +21,14 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from .._io.container import Header
+from .._util.checks import check_array
 from ..errors import InputError
 from ..ml import Categories, Columns, HybridClassifier, HybridRegressor
 from .jobs import JobKind
 from .sweep_result import TASKS
 
 HELD_OUT_SHARE = 0.2
+FEWEST_ROWS_OF_A_CLASS = 5
 MODELS = {"classification": HybridClassifier, "regression": HybridRegressor}
 
 
@@ -81,6 +83,21 @@ class DataSplit:
             codes = table.iloc[:, position].fillna(-1).astype(int)
             table.isetitem(position, pd.Categorical.from_codes(codes, known))
         return table, self.labels[indices]
+
+
+def checked_labels(labels: np.ndarray, task: str) -> np.ndarray:
+    """Return labels that every part of a split can have its share of."""
+    if task == "regression":
+        return check_array("y", labels)
+    counts = pd.Series(labels).value_counts()
+    if len(counts) < 2 or counts.min() < FEWEST_ROWS_OF_A_CLASS:
+        raise InputError(
+            f"Testing needs two or more classes of at least {FEWEST_ROWS_OF_A_CLASS} rows each. "
+            f"The target has {len(counts)} distinct values, and the rarest, "
+            f"{str(counts.idxmin())!r}, has {counts.min()}. For a continuous target, the task "
+            'is "regression".'
+        )
+    return labels
 
 
 def run_hybrid(

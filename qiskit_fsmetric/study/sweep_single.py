@@ -10,7 +10,7 @@ from .._util.checks import check_count
 from ..ml import HybridModel, check_data
 from ..sculpture import feature_names
 from .sweep_result import TASKS
-from .sweep_runs import MODELS, DataSplit, run_classical
+from .sweep_runs import MODELS, DataSplit, checked_labels, run_classical
 
 
 def fit_held_out(
@@ -19,6 +19,7 @@ def fit_held_out(
     """Fit on four fifths of the rows. Return the model, scores on the rest, and its size."""
     model = MODELS[task](random_state=check_count("seed", seed, minimum=0), **options)
     features, labels = check_data(model, X, y, reset=True)
+    labels = checked_labels(labels, task)
     data = DataSplit.draw(features, feature_names(X), labels, seed, model.columns_.categories, task)
     # Nothing is chosen, so the validation rows can train too.
     data = replace(data, train=np.concatenate([data.train, data.validation]))

@@ -31,6 +31,7 @@ def read(tmp_path, content, target="Outcome", **options):
         CLEAN.replace("148", "$148").replace("85", "8500%"),
         CLEAN.replace("yes\n", "yes\nGlucose,BMI,Outcome\n") + "Source: the clinic\n",
         ",Glucose,BMI,Outcome,Unnamed: 4\n0,148,33.6,yes,\n1,85,-2.125,no,\n",
+        CLEAN + "Total,31.475,\n",
         "sep=;\nOutcome;;\n" + CLEAN.replace(",", ";"),
     ],
 )
@@ -184,8 +185,8 @@ def test_missing_values_need_a_choice(tmp_path):
 
 
 def test_spellings_of_one_class_are_joined_unless_it_is_named_a_category(tmp_path):
-    text = "a,Outcome\n5,Good\n2,good\n3,good\n4,bad\n"
-    assert read(tmp_path, text).labels.tolist() == ["good", "good", "good", "bad"]
+    text = "a,Outcome\n5,Good\n2,good\n3,good\n4,good.\n1,né\n0,ne\u0301\n"
+    assert read(tmp_path, text).labels.tolist() == ["good"] * 4 + ["né"] * 2
     assert read(tmp_path, text, categories=["Outcome"]).labels[0] == "Good"
 
 

@@ -52,6 +52,13 @@ def test_the_range_is_half_the_inputs_period(tmp_path, gates, expected):
     np.testing.assert_allclose(angles[:, 0], np.repeat(expected, 2), atol=0.005)
 
 
+def test_the_ranges_of_the_repeated_feature_maps():
+    for feature_map, expected in (z_feature_map, [0, PI / 4]), (zz_feature_map, [3 * PI / 4, PI]):
+        model = fsm.Sculpture(*encoded(feature_map(2)), seed=0)
+        model.fit([[0, 0], [1, 1]], steps=0)
+        np.testing.assert_allclose(model.transform([[0, 0], [1, 1]]).T, [expected] * 2)
+
+
 def test_a_grid_over_circuits():
     X, y = make_blobs(20, centers=2, random_state=0)
     grid = [fsm.ansatz.sculpture(2, 1), fsm.ansatz.reuploading(2, 2)[:2], encoded(z_feature_map(2))]
