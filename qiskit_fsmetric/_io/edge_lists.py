@@ -53,8 +53,8 @@ def edge_list_terms(lines: list[tuple[int, str]], num_qubits: int | None) -> lis
                 "Give every edge a weight, such as 1."
             )
     if any(weighted) and not all(weighted):
-        line = edges[weighted.index(False)].line
-        raise InputError(f"line {line}: the weight is missing, and other edges have one.")
+        bare = edges[weighted.index(False)]
+        raise InputError(f"line {bare.line}: the weight is missing, and other edges have one.")
     return max_cut_terms(edges, num_qubits)
 
 

@@ -73,6 +73,7 @@ class Converter(ConvertVisitor):
         return context
 
     def visit_ConstantDeclaration(self, node: ast.ConstantDeclaration, context: State) -> State:
+        value: Angle
         kind: types.Type
         if isinstance(node.type, ast.IntType | ast.UintType):
             value, kind = self._resolve_constant_int(node.init_expression, context), types.Int(True)

@@ -104,7 +104,7 @@ def effective_dimension(
     """
     sizes = check_array("dataset_size", dataset_size)
     if not sizes.size or sizes.min() < SMALLEST_DATASET:
-        raise InputError(f"dataset_size must be at least {SMALLEST_DATASET}, not {dataset_size}.")
+        raise InputError(f"dataset_size must be at least {SMALLEST_DATASET}, not {sizes}.")
     seed, samples = resolve_seed(seed), check_count("samples", samples, minimum=2)
     subject, rng = read_subject(model, X, y, observable, seed), np.random.default_rng(seed)
     first, *others = subject.observables
