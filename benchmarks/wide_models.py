@@ -56,3 +56,16 @@ def max_cut(nodes=100, layers=3, seed=0):
         circuit.rx(2 * angles[2 * layer + 1], range(nodes))
     terms = [("ZZ", edge, -0.5 / len(edges)) for edge in edges] + [("", [], 0.5)]
     return circuit, SparsePauliOp.from_sparse_list(terms, nodes)
+
+
+def tilted_ising(steps, side=10):
+    """Trotter steps of an Ising model in a tilted field, and ZZ on one edge in the middle."""
+    edges, width = rx.generators.grid_graph(side, side).edge_list(), side**2
+    circuit, time_step = QuantumCircuit(width), Parameter("dt")
+    for _ in range(steps):
+        circuit.rx(2 * time_step, range(width))
+        circuit.rz(2 * time_step, range(width))
+        for edge in edges:
+            circuit.rzz(3 * time_step, *edge)
+    middle = (side + 1) * (side // 2 - 1)
+    return circuit, SparsePauliOp.from_sparse_list([("ZZ", [middle, middle + 1], 1)], width)

@@ -19,7 +19,7 @@ from qiskit_fsmetric._ir import lower
 from qiskit_fsmetric._sim import CheapestExpectations
 from qiskit_fsmetric._util.threads import thread_limit
 
-from ..wide_models import grid_ising, heavy_hexagon, kicked_ising, max_cut
+from ..wide_models import grid_ising, heavy_hexagon, kicked_ising, max_cut, tilted_ising
 from .harness import Contender, race
 
 BATCH = 64
@@ -130,6 +130,9 @@ def rows():
         yield from against_monoprop("12 × 12 Ising", *grid_ising(), ISING_OPTIMUM, 1e-4, 5e-3)
         yield from against_monoprop("kicked Ising, 5 steps", *kicked_ising(5), kick, 1e-5, 0)
         yield from against_monoprop("QAOA, 100 nodes, p = 3", *max_cut(), QAOA_OPTIMUM, 1e-5, 1e-4)
+        yield from against_monoprop(
+            "10 × 10 Trotter, 15 steps", *tilted_ising(15), [0.05], 1e-5, 1e-4
+        )
         yield from against_pauli_prop(
             "kicked Ising, 5 steps", *kicked_ising(5), kick, heavy_hexagon(), 3e-5, 0
         )

@@ -10,6 +10,7 @@ from .steps import Steps
 from .strings import HALF, X_BITS, any_bit, odd
 
 _MOST_ORDERING_WORK = 5e7
+_MOST_FACTORS = 512
 
 
 class Cone(NamedTuple):
@@ -31,8 +32,10 @@ def term_cone(steps: Steps, term: np.ndarray) -> Cone:
     kept, reached = _light_cone(steps.generators, steps.probes, steps.triggers, term)
     wires = (reached | reached >> HALF) & X_BITS
     term = _on_wires(term[None], wires)[0]
-    generators = _on_wires(steps.generators[kept], wires)
-    probes = _on_wires(steps.probes[kept].reshape(-1, len(wires)), wires).reshape(-1, 4, len(term))
+    generators = _on_wires(steps.generators.take(kept, axis=0), wires)
+    probes = _on_wires(steps.probes.take(kept, axis=0).reshape(-1, len(wires)), wires).reshape(
+        -1, 4, len(term)
+    )
     if int(np.bitwise_count(wires).sum()) ** 2 * generators.size < _MOST_ORDERING_WORK:
         order = _wire_by_wire(np.bitwise_or.reduce(probes, axis=1))
         kept, generators, probes = kept[order], generators[order], probes[order]
@@ -97,7 +100,9 @@ def _with_folds(cone: Cone, pivots: np.ndarray, fold: int) -> Cone:
     probes[:, 0] = pivot_bits
     order = np.argsort(np.concatenate([np.arange(len(cone.steps)), places]), kind="stable")
     added = np.full(len(places), fold), masks, probes, pivot_bits, np.zeros(len(places))
-    joined = (np.concatenate(pair)[order] for pair in zip(cone[1:-1], added, strict=True))
+    joined = (
+        np.concatenate(pair).take(order, axis=0) for pair in zip(cone[1:-1], added, strict=True)
+    )
     return Cone._make([cone.term, *joined, cone.qubits])
 
 
@@ -143,11 +148,12 @@ def _meets(probes: np.ndarray, reached: np.ndarray) -> bool:
 
 @inlined
 def _may_anticommute(probe: np.ndarray, strings: np.ndarray, count: int) -> bool:
-    # Only the latest strings are tried: to say yes in doubt is safe, and bounds the time.
-    for k in range(count - 1, max(count - 512, 0) - 1, -1):
-        if odd(probe, strings[k]):
-            return True
-    return count > 512
+    # Past some length, the list nearly always has such a string. To say yes in doubt is safe.
+    found = count > _MOST_FACTORS
+    while count and not found:
+        count -= 1
+        found = odd(probe, strings[count])
+    return found
 
 
 @kernel

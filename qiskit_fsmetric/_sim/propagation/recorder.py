@@ -59,7 +59,7 @@ class Recorder:
     @property
     def short_try(self) -> float:
         """Enough work for a small recording."""
-        return min(_SHORT_TRY + 1.5 * self.terms.least_work, affordable(1))
+        return min(_SHORT_TRY + 1.25 * self.terms.least_work, affordable(1))
 
     def record(self, region: Region, cutoff: float, effort: float) -> Recording | None:
         cutoffs = np.zeros(len(self.terms))

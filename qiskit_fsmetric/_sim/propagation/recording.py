@@ -17,7 +17,7 @@ from .graph import NODE_BYTES, make_nodes, prune
 from .region import Region
 from .replay import replay
 from .search import LEVELS, search
-from .terms import Terms, fixed_work
+from .terms import Terms
 
 NODE_WORK = 14.0
 """The operations to evaluate one node, for all lanes."""
@@ -111,6 +111,7 @@ def record(
     """
     if terms.least_work > most_work:
         return None, 0.0
+    most_work -= terms.least_work
     memory, spent, sizes = memory_limit() / 2, np.zeros(len(terms)), np.zeros(len(terms))
     graphs: list[_Graph | None] = [None] * len(terms)
     # The other half is for the search, and for the last recording, which is still held.
@@ -140,7 +141,8 @@ def record(
     scales = np.concatenate([np.zeros((0, 2)), *(graph.scales for graph in done)])
     bounds = np.cumsum([0, *(len(graph.links) for graph in done)])
     dropped = np.array([graph.dropped for graph in done]).reshape(-1, 2)
-    return Recording(region, links, scales, bounds, dropped, not cutoffs.any()), float(spent.sum())
+    recording = Recording(region, links, scales, bounds, dropped, not cutoffs.any())
+    return recording, terms.least_work + spent.sum()
 
 
 def _record_term(
@@ -152,17 +154,16 @@ def _record_term(
     most_bytes: float,
     most_nodes: float,
 ) -> tuple[_Graph | None, float]:
-    overhead = fixed_work(len(cone.steps))
     if cone.qubits < 0:
-        return _Graph(np.zeros((3, 4), np.int32), np.zeros((3, 2)), np.zeros(2)), overhead
+        return _Graph(np.zeros((3, 4), np.int32), np.zeros((3, 2)), np.zeros(2)), 0.0
     log, starts, diagonal, dropped, work = search(
         terms.steps, cone, region.moments, float(cutoff) ** 2, float(most_work), float(most_bytes)
     )
     if work < 0:
-        return None, overhead - work
+        return None, -work
     last_use = prune(log, starts, diagonal)
     links, scales = make_nodes(
         terms.steps, cone, terms.rotations, log, starts, last_use, float(most_nodes)
     )
-    work += overhead + 4 * NODE_WORK * len(links)
+    work += 4 * NODE_WORK * len(links)
     return _Graph(links.copy(), scales.copy(), dropped) if len(links) else None, work

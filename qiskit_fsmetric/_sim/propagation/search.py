@@ -27,7 +27,7 @@ _FADED = 1 / 256
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 # In the engine's operations: to read a string's code, to scale it, and to look up its child.
-_READ, _SCALE, _LOOK_UP = 6, 30, 200
+_READ, _SCALE, _LOOK_UP = 8, 40, 300
 
 
 @inlined
@@ -249,14 +249,19 @@ def search(
     dropped, drift = np.zeros(2), np.zeros(4)
     exit_probes, reached = np.zeros((4, words), np.uint64), cone.term.copy()
     named, removed, logged, work = one, zero, zero, 0.0
+    all_probes, all_exits = cone.probes, cone.exits
 
     for position in range(len(cone.steps)):
-        step, probes = cone.steps[position], cone.probes[position]
-        rescue = min(cone.rescues[position], 1.0)
-        common = np.uint64(0)
+        common, leaving = np.uint64(0), np.uint64(0)
         for word in range(words):
-            every = probes[0, word] | probes[1, word] | probes[2, word] | probes[3, word]
-            common |= every & reached[word]
+            leaving |= all_exits[position, word] & reached[word]
+            for k in range(4):
+                common |= all_probes[position, k, word] & reached[word]
+        starts[position + 1] = logged
+        if not common | leaving:
+            continue
+        step, probes = cone.steps[position], all_probes[position]
+        rescue = min(cone.rescues[position], 1.0)
         found = zero
         if common:
             read_codes(probes, strings, codes[:count])

@@ -28,6 +28,7 @@ REQUESTED_EFFORT = 120 * OPERATIONS_PER_SECOND
 _NAME = "Pauli propagation"
 _SCATTERED = 0.1
 """The mean spread above which rows may be cheaper to record one by one."""
+_EXACT_TRY = 2e8
 _POINT_BYTES = 1 << 28
 
 
@@ -142,13 +143,13 @@ class PropagatedExpectations(Estimates):
 
     def _fit_exactly(self, region: Region, effort: float) -> Fit | None:
         """A graph without a cut-off serves all angles, so it is always worth a short try."""
-        recorder = self.recorder
+        recorder, least = self.recorder, self.recorder.terms.least_work
         if optional := recorder.tolerance.all():
-            effort = min(recorder.short_try, effort / 4)
-        if effort > 2 * self._exact_effort:
+            effort = min(recorder.short_try, least + _EXACT_TRY, least + (effort - least) / 4)
+        if (extra := effort - least) > 2 * self._exact_effort:
             if recording := recorder.record(region, 0.0, effort):
                 return Fit(recording, 0.0)
-            self._exact_effort = effort
+            self._exact_effort = extra
         if not optional:
             raise LimitError(
                 f"{_NAME} without a cut-off would pass the limit on time or memory. "

@@ -10,12 +10,11 @@ from ..._util.threads import map_chunks
 from .cone import Cone, term_cone
 from .steps import Steps
 
-_TERM_WORK, _STEP_WORK = 2.5e5, 1000.0
+_TERM_WORK, _STEP_WORK = 2.5e5, 1500.0
 _KEPT_CONE_BYTES = 1 << 28
 
 
-def fixed_work(steps: int) -> float:
-    """What a term costs that never branches."""
+def _fixed_work(steps: int) -> float:
     return _TERM_WORK + _STEP_WORK * steps
 
 
@@ -53,11 +52,12 @@ class Terms:
     @property
     def setup_work(self) -> float:
         """Roughly what it costs to find the cones, if that is still to do."""
-        return 0.0 if "_outlines" in vars(self) else len(self) * fixed_work(len(self.steps.drifts))
+        return 0.0 if "_outlines" in vars(self) else len(self) * _fixed_work(len(self.steps.drifts))
 
     @cached_property
     def least_work(self) -> float:
-        return sum(fixed_work(steps) for steps, _ in self._outlines)
+        """What a recording costs in which nothing branches."""
+        return sum(_fixed_work(steps) for steps, _ in self._outlines)
 
     @cached_property
     def seen(self) -> sparse.csr_array:
