@@ -78,7 +78,7 @@ def test_strings_of_several_words_match_the_statevector():
 
 
 def test_twice_the_error_covers_the_truth():
-    ratios = np.array([ratio for *_, ratio in truncated_cases(64, seed=0, widths=(8, 12))])
+    ratios = np.array([ratio for *_, ratio in truncated_cases(80, seed=0, widths=(8, 12))])
     assert len(ratios) >= 100
     assert (ratios <= 2).mean() >= 0.95
     assert np.median(ratios) > 0.02  # An error that is far too wide would be no use either.
