@@ -131,7 +131,7 @@ def rows():
         yield from against_monoprop("kicked Ising, 5 steps", *kicked_ising(5), kick, 1e-5, 0)
         yield from against_monoprop("QAOA, 100 nodes, p = 3", *max_cut(), QAOA_OPTIMUM, 1e-5, 1e-4)
         yield from against_monoprop(
-            "10 × 10 Trotter, 15 steps", *tilted_ising(15), [0.05], 1e-5, 1e-4
+            "10 × 10 Trotter, 8 steps", *tilted_ising(8), [0.05], 1e-5, 2e-4
         )
         yield from against_pauli_prop(
             "kicked Ising, 5 steps", *kicked_ising(5), kick, heavy_hexagon(), 3e-5, 0

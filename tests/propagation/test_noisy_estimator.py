@@ -1,4 +1,4 @@
-import pickle
+import copy
 
 import numpy as np
 import pytest
@@ -54,8 +54,8 @@ def test_a_precision_sets_the_shots_and_a_seed_repeats_them():
     np.testing.assert_array_equal(by_shots, by_precision)
     np.testing.assert_array_equal(by_shots, data(estimator.reseeded(5)).evs)
     assert (by_shots != data(estimator).evs).any()
-    copy = pickle.loads(pickle.dumps(estimator))
-    np.testing.assert_array_equal(data(copy).evs, data(estimator).evs)
+    twin = copy.deepcopy(estimator)
+    np.testing.assert_array_equal(data(twin).evs, data(estimator).evs)
 
 
 def test_each_level_of_mitigation_comes_closer_to_the_ideal():

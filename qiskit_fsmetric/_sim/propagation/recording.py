@@ -22,6 +22,7 @@ from .terms import Terms
 NODE_WORK = 14.0
 """The operations to evaluate one node, for all lanes."""
 
+_NEW_NODE_WORK = 200.0
 _TASKS = 32
 _TASK_NODES = 100_000
 
@@ -165,5 +166,5 @@ def _record_term(
     links, scales = make_nodes(
         terms.steps, cone, terms.rotations, log, starts, last_use, float(most_nodes)
     )
-    work += 4 * NODE_WORK * len(links)
+    work += _NEW_NODE_WORK * len(links)
     return _Graph(links.copy(), scales.copy(), dropped) if len(links) else None, work
