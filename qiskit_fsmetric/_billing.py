@@ -16,6 +16,8 @@ from .cost import Cost
 
 JOB_OVERHEAD_SECONDS = 2.0
 MAX_JOB_SHOTS = 10_000_000
+# The default twirling rounds a circuit up to this many.
+LEAST_SHOTS = 64
 DEFAULT_REP_DELAY = 250e-6
 # IBM's rule of thumb for the readout and reset of one shot.
 READOUT_SECONDS = 100e-6
@@ -48,7 +50,7 @@ def shot_seconds(
 def billed_shots(shots: float) -> int:
     """Round a circuit's shots up as the runtime's default twirling does: to 64 at least."""
     shots = max(1, math.ceil(shots))
-    each = max(64, -(-shots // 32))
+    each = max(LEAST_SHOTS, -(-shots // 32))
     return each * -(-shots // each)
 
 

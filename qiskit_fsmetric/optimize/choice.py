@@ -67,3 +67,8 @@ def make_optimizer(
 def term_weights(observable: Operator) -> np.ndarray:
     """Return the sizes of the coefficients, without the constant's."""
     return np.abs([weight for letters, _, weight in observable.to_sparse_list() if letters])
+
+
+def greatest_stderr(observable: Operator, shots: int) -> float:
+    """Return the standard error of a value whose terms each have their greatest variance."""
+    return float(np.linalg.norm(term_weights(observable)) / np.sqrt(shots))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,19 +15,22 @@ from qiskit.primitives import BaseEstimatorV2
 from scipy.optimize import OptimizeResult
 
 from .._io.container import nest, unnest
-from .._ir import as_program, single_point, wire_operator
+from .._ir import Operator, Program, as_program, single_point, wire_operator
 from .._util.checks import check_choice, check_count
 from .._util.progress import progress
 from .._util.threads import short_steps
-from ..errors import InputError
-from ..execution import Evaluator, Run, SavedStep, make_evaluator
+from ..errors import BudgetError, InputError
+from ..execution import DEFAULT_SHOTS, Evaluator, Run, SavedStep, ShiftEvaluator, make_evaluator
 from ..typing import BackendLike, FilePath, ObservableLayout, ObservableLike, StartName, ValuesLike
-from .choice import Stepper, make_optimizer, optimizer_name, term_weights
+from .budgeted import BudgetedRun
+from .choice import Stepper, greatest_stderr, make_optimizer, optimizer_name
 from .optimizers import NaturalGradient
+from .plan import Plan
 from .scipy_methods import ScipyMethod
 from .starts import STARTS, named_start
+from .trace import ABOVE_START, STOPPED, Callback, Ending, Trace
 
-Callback = Callable[[OptimizeResult], object]
+DEFAULT_STEPS = 200
 
 
 def minimize(
@@ -34,7 +39,7 @@ def minimize(
     *,
     initial_point: StartName | ValuesLike | None = "small",
     optimizer: str = "adam",
-    steps: int = 200,
+    steps: int | None = None,
     options: Mapping[str, Any] | None = None,
     callback: Callback | None = None,
     estimator: BaseEstimatorV2 | None = None,
@@ -42,6 +47,7 @@ def minimize(
     shots: int | None = None,
     checkpoint: FilePath | None = None,
     budget: float | None = None,
+    confirm: Callable[[Plan], object] | None = None,
     allow_uncalibrated: bool = False,
     seed: int | None = None,
     observable_layout: ObservableLayout | None = None,
@@ -55,7 +61,7 @@ def minimize(
             "sculpted", "uniform" or "zeros".
         optimizer: "adam", "natural-gradient", "spsa", "nft" or a method of
             `scipy.optimize.minimize`.
-        steps: How many to take. A step of "nft" moves one parameter.
+        steps: How many to take: by default 200, or as planned. A step of "nft" moves one parameter.
         options: The optimiser's: `learning_rate`; `regularization` and `approx` for natural
             gradient; `perturbation` for SPSA; or SciPy's own.
         callback: Gets a result with `x`, `fun` and `nit` after each step. It may raise
@@ -67,6 +73,8 @@ def minimize(
         checkpoint: A directory, from which the same call resumes. On hardware the default is
             one under `fsmetric-runs`.
         budget: QPU seconds for the whole run, across restarts. On hardware the default is 600.
+            Given without `steps`, it is all spent, by a plan that chooses whatever is not set.
+        confirm: Gets that Plan before anything is bought, and returns whether to go ahead.
         allow_uncalibrated: Run even if gates lie on couplers whose reported error is 1.
         seed: Of the start, SPSA, the layout and simulated shots. The default is drawn and recorded.
         observable_layout: "logical" or "physical", where the observable's width does not tell.
@@ -93,10 +101,11 @@ def minimize(
     if observable is None or not program.parameters:
         raise InputError("minimize needs an observable, and a circuit with parameters.")
     observable = wire_operator(program, observable, observable_layout)
-    steps = check_count("steps", steps, minimum=0)
+    steps = None if steps is None else check_count("steps", steps, minimum=0)
     name = optimizer_name(optimizer)
-    if not isinstance(options, Mapping | None) or not (callback is None or callable(callback)):
-        raise InputError("options must be a dict, and callback a function.")
+    functions = all(each is None or callable(each) for each in (callback, confirm))
+    if not (isinstance(options, Mapping | None) and functions):
+        raise InputError("options must be a dict, and callback and confirm functions.")
     options = dict(options or {})
     start = _check_start(program.parameters, initial_point)
     identity = {
@@ -117,84 +126,94 @@ def minimize(
         allow_uncalibrated=allow_uncalibrated,
     ) as run:
         evaluator = make_evaluator(program, [observable], run)
-        count = len(program.parameters)
-        method = make_optimizer(name, options, program, observable, evaluator, run)
-        if isinstance(method, ScipyMethod):
-            run.plan(method.cost(count, steps), "This run, at one evaluation a step,")
+        problem, choice = (program, observable), (name, options)
+        # Runs of release 0.1.0 took 200 steps whatever their budget, and their records hold those.
+        plans = steps is None and budget not in (None, math.inf) and not run.began_in_format_1
+        if plans and isinstance(evaluator, ShiftEvaluator):
+            saved = run.restore(up_to=sys.maxsize) or _first_step(start, *problem, run)
+            course = BudgetedRun(run, evaluator, problem, choice, _fixed_shots(shots, run), saved)
+            plan = course.plan
+            run.plan(plan.cost, f"This run ({plan})")
+            if confirm is not None and not confirm(plan):
+                raise BudgetError("The plan was not confirmed, and nothing was bought.", plan.cost)
+            with progress("Minimising", max(plan.steps - saved.step, 0)) as advance:
+                trace = Trace(saved.arrays, callback, advance)
+                ending = course.follow(trace)
         else:
-            run.plan(method.cost(count) * steps + evaluator.cost(1))
-        saved = run.restore(up_to=steps)
-        if saved is None:
-            if isinstance(start, str):
-                start = named_start(start, program, observable, run.seed)
-            saved = SavedStep(0, {}, {"start": start, "point": start, "history": np.empty(0)})
-            run.save(*saved)
-        arrays = saved.arrays
-        solves = run.device.exact and isinstance(method, NaturalGradient)
-        threads = short_steps() if solves else contextlib.nullcontext()
-        with threads, progress("Minimising", steps - saved.step) as advance:
-            trace = _Trace(arrays, callback, advance)
-            outcome = _descend(method, evaluator, trace, arrays, steps, run)
-    x, fun = trace.point, trace.history[-1]
-    # The standard error of a difference of two values, if each term has its greatest variance.
-    noise = np.linalg.norm(term_weights(observable)) * np.sqrt(2 / run.device.shots)
-    if fun > trace.history[0] + noise * (not run.device.exact) and not trace.stopped:
-        x, fun = arrays["start"].copy(), trace.history[0]
-        outcome = {"success": False, "message": "The run ended above its start, so x is the start."}
+            plan, steps = None, DEFAULT_STEPS if steps is None else steps
+            method = make_optimizer(*choice, *problem, evaluator, run)
+            _state_cost(method, evaluator, len(program.parameters), steps, run)
+            saved = _restored(run, steps) or _first_step(start, *problem, run)
+            solves = run.device.exact and isinstance(method, NaturalGradient)
+            threads = short_steps() if solves else contextlib.nullcontext()
+            with threads, progress("Minimising", steps - saved.step) as advance:
+                trace = Trace(saved.arrays, callback, advance)
+                ending = _descend(method, evaluator, observable, trace, saved, steps, run)
+        seconds = run.jobs.spent
     return OptimizeResult(
-        x=x,
-        fun=fun,
+        **ending._asdict(),
         history=np.array(trace.history),
         nit=len(trace.history) - 1,
-        **outcome,
-        initial_point=arrays["start"],
+        seconds=seconds,
+        plan=plan,
+        initial_point=saved.arrays["start"],
         seed=run.seed,
         checkpoint=run.directory,
     )
 
 
-class _Trace:
-    """The values so far and the point of the last, passed on to the user's callback."""
+def _first_step(
+    start: str | np.ndarray, program: Program, observable: Operator, run: Run
+) -> SavedStep:
+    if isinstance(start, str):
+        start = named_start(start, program, observable, run.seed)
+    return SavedStep(0, {}, {"start": start, "point": start, "history": np.empty(0)})
 
-    def __init__(
-        self,
-        arrays: Mapping[str, np.ndarray],
-        callback: Callback | None,
-        advance: Callable[[], None],
-    ) -> None:
-        self.point = arrays["point"]
-        self.history: list[float] = arrays["history"].tolist()
-        self.stopped = False
-        self._callback = callback
-        self._advance = advance
 
-    def add(self, point: np.ndarray, value: float) -> None:
-        self.point = point.copy()
-        self.history.append(float(value))
-        if step := len(self.history) - 1:
-            self._advance()
-            if self._callback is not None:
-                try:
-                    self._callback(OptimizeResult(x=point.copy(), fun=float(value), nit=step))
-                except StopIteration:
-                    self.stopped = True
-                    raise
+def _fixed_shots(shots: int | None, run: Run) -> int | None:
+    """The shots that the user has set, here or on the estimator."""
+    device = run.device
+    return device.shots if shots is not None or device.shots != DEFAULT_SHOTS else None
+
+
+def _state_cost(
+    method: Stepper | ScipyMethod, evaluator: Evaluator, count: int, steps: int, run: Run
+) -> None:
+    if isinstance(method, ScipyMethod):
+        cost = method.cost(count) * method.evaluations(count, steps)
+        run.plan(cost, "This run, at one evaluation a step,")
+    else:
+        run.plan(method.cost(count) * steps + evaluator.cost(1))
+
+
+def _restored(run: Run, steps: int) -> SavedStep | None:
+    saved = run.restore(up_to=steps)
+    if saved is not None and "plan" in saved.header:
+        raise InputError(
+            f"{run.directory} holds a run that was planned for its budget. To resume it, pass "
+            f"budget={saved.header['plan']['budget']:g} and no steps; or give another checkpoint=."
+        )
+    return saved
 
 
 def _descend(
     method: Stepper | ScipyMethod,
     evaluator: Evaluator,
-    trace: _Trace,
-    arrays: Mapping[str, np.ndarray],
+    observable: Operator,
+    trace: Trace,
+    saved: SavedStep,
     steps: int,
     run: Run,
-) -> dict[str, object]:
+) -> Ending:
+    run.save(*saved)
+    arrays = saved.arrays
     point, state = arrays["point"], unnest("optimizer", arrays)
-    outcome = {"success": True, "message": f"Took all {steps} steps."}
+    outcome = True, f"Took all {steps} steps."
+    stderr = noise = 0.0 if run.device.exact else greatest_stderr(observable, run.device.shots)
     try:
         if isinstance(method, ScipyMethod) and steps:
             result = method.minimize(point, steps, trace.add)
-            outcome = {"success": bool(result.success), "message": str(result.message)}
+            outcome = bool(result.success), str(result.message)
             if not trace.stopped and not np.array_equal(result.x, trace.point):
                 trace.add(result.x, method.value(result.x))
         else:
@@ -210,9 +229,12 @@ def _descend(
     except StopIteration:
         if not trace.stopped:
             raise
-    return (
-        {"success": False, "message": "The callback stopped the run."} if trace.stopped else outcome
-    )
+    first, last = trace.history[0], trace.history[-1]
+    if trace.stopped:
+        return Ending(trace.point, last, noise, False, STOPPED)
+    if last > first + math.sqrt(2) * noise:
+        return Ending(arrays["start"].copy(), first, noise, False, ABOVE_START)
+    return Ending(trace.point, last, stderr, *outcome)
 
 
 def _check_start(

@@ -38,14 +38,18 @@ class ScipyMethod:
         self._spacing = 1e-5 if exact else 0.2
         self._known: dict[bytes, float] = {}
 
-    def cost(self, parameters: int, steps: int) -> Cost:
-        """The cost at one evaluation a step. Line searches need more; the budget still holds."""
+    def cost(self, parameters: int) -> Cost:
+        """The cost of a step with one evaluation. Line searches need more; the budget holds."""
         if self._method in WITHOUT_GRADIENT:
-            return self._evaluator.cost(1) * (steps + parameters + 2)
+            return self._evaluator.cost(1)
         step = self._evaluator.cost(1, range(parameters))
         if self._method in WITH_HESSIAN:
             step += self._evaluator.cost(2 * parameters, range(parameters))
-        return step * (steps + 1)
+        return step
+
+    def evaluations(self, parameters: int, steps: int) -> int:
+        """The least that so many steps need."""
+        return steps + (parameters + 2 if self._method in WITHOUT_GRADIENT else 1)
 
     def minimize(
         self, start: np.ndarray, steps: int, report: Callable[[np.ndarray, float], None]
