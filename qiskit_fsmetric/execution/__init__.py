@@ -1,8 +1,9 @@
 """Estimators, devices, jobs and their records."""
 
+from .device import DEFAULT_SHOTS
 from .engine_evaluator import EngineEvaluator
 from .estimator import ExactEstimator
-from .evaluators import Evaluator, make_evaluator, perturb
+from .evaluators import Evaluator, ShiftEvaluator, make_evaluator, perturb
 from .noisy_estimator import NoisyEstimator
 from .placement import place
 from .records import JobRecord, read_job_records

@@ -91,8 +91,7 @@ class BudgetedRun:
         return ending or Ending(trace.point, trace.history[-1], stderr, False, outcome[1])
 
     def _meter(self, shots: int) -> ShiftEvaluator:
-        self._run.jobs.shots = shots
-        return self._evaluator
+        return self._evaluator.at(shots, by_weight=True)
 
     def _method(self, shots: int) -> Stepper | ScipyMethod:
         return make_optimizer(*self._optimizer, *self._problem, self._meter(shots), self._run)
@@ -195,9 +194,8 @@ class BudgetedRun:
     def _measure(self, rows: int, shots: int) -> tuple[np.ndarray, np.ndarray]:
         each = self._shots or shots
         points = np.repeat([self._point, self._arrays["start"]][:rows], shots // each, axis=0)
-        values = self._meter(each).values(points).reshape(rows, -1)
-        variances = (np.hstack(self._run.jobs.stds) ** 2).reshape(rows, -1)
-        return values.mean(axis=1), np.sqrt(variances.sum(axis=1)) / values.shape[1]
+        values, errors = (part.reshape(rows, -1) for part in self._meter(each).measure(points))
+        return values.mean(axis=1), np.linalg.norm(errors, axis=1) / values.shape[1]
 
     def _save(self, decided: _Decisions, trace: Trace) -> None:
         arrays: Arrays = {"start": self._arrays["start"], "point": self._point}

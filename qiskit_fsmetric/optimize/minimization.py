@@ -225,7 +225,8 @@ def _descend(
                 if run.directory is not None:
                     progressed = {"point": point, "history": np.array(trace.history)}
                     run.save(number + 1, {}, {**arrays, **progressed, **nest("optimizer", state)})
-            trace.add(point, evaluator.values(point[None])[0, 0])
+            value, stderr = (each[0, 0] for each in evaluator.measure(point[None]))
+            trace.add(point, value)
     except StopIteration:
         if not trace.stopped:
             raise

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from .._ir import Program
+from .._ir import Program, set_bits
 from ..cost import Cost
-from ..execution import GateAngles, Pullback
+from ..execution import Pullback
 
 GradientMethod: TypeAlias = Literal["shifts", "differences", "directions"]
 
@@ -107,12 +107,10 @@ def local_frequencies(program: Program, point: np.ndarray) -> np.ndarray:
     That is 1 for a rotation with an angle of its own, 2 for an excitation of UCCSD, and twice the
     degree for QAOA's γ. Steps in these units do not depend on how the parameters are scaled.
     """
-    gates = GateAngles(program.circuit, placed=False, directory=None)
-    circuit, slopes = gates.circuit, np.abs(gates.angles.jacobian(point))
-    by_wire = np.zeros((circuit.num_qubits, len(point)))
-    rotations = (gate for gate in circuit.data if gate.is_parameterized())
-    for gate, slope in zip(rotations, slopes, strict=True):
-        by_wire[[circuit.find_bit(qubit).index for qubit in gate.qubits]] += slope
-    frequencies = by_wire.max(axis=0)
+    by_qubit = np.zeros((program.num_wires, len(point)))
+    for (x, z, _), slopes in zip(program.paulis, program.angles.jacobian(point), strict=True):
+        if len(columns := np.flatnonzero(slopes)):
+            by_qubit[np.ix_(list(set_bits(x | z)), columns)] += np.abs(slopes[columns])
+    frequencies = by_qubit.max(axis=0)
     # A nonlinear angle may be flat at the start, and steep a little further on.
-    return np.where(frequencies > 0, frequencies, 1.0).clip(0 if gates.angles.is_affine else 1)
+    return np.where(frequencies > 0, frequencies, 1.0).clip(0 if program.angles.is_affine else 1)
