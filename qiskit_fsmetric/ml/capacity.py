@@ -19,11 +19,13 @@ from .._util.seeds import resolve_seed
 from .._util.text import counted, with_error
 from ..errors import InputError
 from ..typing import ObservableLike
-from .signal import FEWEST_EFFECTIVE_SAMPLES, effective_samples
+from .signal import effective_samples
 from .subject import ModelLike, Subject, WeightsLike, read_subject
 
 # Below this n / (2π ln n) is under 1, and the formula changes its sign.
 SMALLEST_DATASET = 19
+# The volumes have so long a tail that fewer samples can look even by having missed it.
+FEWEST_EVEN_VOLUMES = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,7 +168,7 @@ def _dimension(spectra: np.ndarray, size: float, sampled: bool) -> tuple[float, 
     if not (sampled and spectra.any()):
         return value, 0.0
     shares = np.exp(volumes(1) - logsumexp(volumes(1)))
-    if effective_samples(shares) < FEWEST_EFFECTIVE_SAMPLES:
+    if effective_samples(shares) < FEWEST_EVEN_VOLUMES:
         return value, math.inf
     # Leaving a sample out changes the integral, and also the trace that scales all the others.
     by_scale = (log_mean(1.001) - log_mean(1)) / 0.001
