@@ -43,7 +43,7 @@ from .ml import (
     effective_dimension as effective_dimension,
     loss_signal as loss_signal,
 )
-from .optimize import Plan as Plan, minimize as minimize
+from .optimize import MinimizeResult as MinimizeResult, Plan as Plan, minimize as minimize
 from .report import (
     DeviceMap as DeviceMap,
     Report as Report,

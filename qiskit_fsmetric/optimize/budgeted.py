@@ -2,14 +2,11 @@
 
 import contextlib
 import math
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 from .._io.container import Arrays, nest, unnest
-from .._ir import Operator, Program
 from ..errors import BudgetError
 from ..execution import Run, SavedStep, ShiftEvaluator
 from .annealing import AnnealedAdam
@@ -17,6 +14,7 @@ from .choice import Stepper, greatest_stderr, make_optimizer
 from .plan import Plan, Step, final_shots, plan_adam, plan_steps
 from .scipy_methods import METHODS, ScipyMethod
 from .slopes import GradientMethod, Slopes, local_frequencies
+from .task import Task
 from .trace import ABOVE_START, STOPPED, Ending, Trace
 
 _CLEARLY = 3
@@ -48,15 +46,14 @@ class BudgetedRun:
 
     def __init__(
         self,
+        task: Task,
         run: Run,
         evaluator: ShiftEvaluator,
-        problem: tuple[Program, Operator],
-        optimizer: tuple[str, Mapping[str, Any]],
         shots: int | None,
         saved: SavedStep,
     ) -> None:
         self._run, self._evaluator, self._shots = run, evaluator, shots
-        self._problem, self._optimizer = problem, optimizer
+        self._task = task
         self._arrays, self._number = dict(saved.arrays), saved.step
         self._point, self._state = self._arrays["point"], unnest("optimizer", self._arrays)
         known = _Decisions(**saved.header["plan"]) if "plan" in saved.header else None
@@ -87,17 +84,20 @@ class BudgetedRun:
             ending, outcome = None, (False, STOPPED)
         if ending is None and not trace.history:
             raise BudgetError("The budget is spent. Raise budget= (in seconds) to go on.")
-        stderr = greatest_stderr(self._problem[1], shots)
+        stderr = greatest_stderr(self._task.observable, shots)
         return ending or Ending(trace.point, trace.history[-1], stderr, False, outcome[1])
 
     def _meter(self, shots: int) -> ShiftEvaluator:
         return self._evaluator.at(shots, by_weight=True)
 
     def _method(self, shots: int) -> Stepper | ScipyMethod:
-        return make_optimizer(*self._optimizer, *self._problem, self._meter(shots), self._run)
+        task, meter = self._task, self._meter(shots)
+        return make_optimizer(
+            task.optimizer, task.options, task.program, task.observable, meter, self._run
+        )
 
     def _make_plan(self, known: _Decisions | None) -> Plan:
-        (name, options), budget = self._optimizer, self._run.jobs.budget
+        name, options, budget = self._task.optimizer, self._task.options, self._run.jobs.budget
         count = len(self._point)
         if name != "adam":
             return plan_steps(
@@ -108,7 +108,7 @@ class BudgetedRun:
                 self._shots,
             )
         self._method(self._run.device.shots)  # checks the options
-        frequencies = local_frequencies(self._problem[0], self._arrays["start"])
+        frequencies = local_frequencies(self._task.program, self._arrays["start"])
         slopes = None
         if known is not None and known.gradient is not None:
             slopes = Slopes(known.gradient, frequencies, known.directions)
@@ -165,7 +165,10 @@ class BudgetedRun:
         self, decided: _Decisions, trace: Trace, outcome: tuple[bool, str]
     ) -> Ending | None:
         """Measure the end, and the start too unless it is clearly worse."""
-        start, noise = self._arrays["start"], greatest_stderr(self._problem[1], self.plan.shots[0])
+        start, noise = (
+            self._arrays["start"],
+            greatest_stderr(self._task.observable, self.plan.shots[0]),
+        )
         measured = None
         if decided.final is not None:
             with contextlib.suppress(BudgetError):

@@ -1,11 +1,23 @@
 """Where an optimisation starts."""
 
+from collections import defaultdict
+from collections.abc import Hashable
+
 import numpy as np
+from scipy import optimize
 
 from .._ir import Operator, Program
+from .._util.progress import progress
+from ..execution import EngineEvaluator
+from .choice import term_weights
+from .slopes import local_frequencies
 
-STARTS = ("small", "sculpted", "uniform", "zeros")
+STARTS = ("small", "pretrained", "sculpted", "uniform", "zeros")
 SMALL_DISTANCE = 0.1
+
+_CHEAP_QUBITS = 14
+_OTHER_STARTS = (0.3, 0.3, 1.0, 1.0, np.pi, np.pi, np.pi)
+_FIRST_MOVE, _EVALUATIONS = 0.3, 300
 
 
 def small_angles(count: int, rng: np.random.Generator) -> np.ndarray:
@@ -25,4 +37,47 @@ def named_start(name: str, program: Program, observable: Operator, seed: int) ->
         ).values
     if name == "uniform":
         return rng.uniform(0, 2 * np.pi, count)
-    return small_angles(count, rng) if name == "small" else np.zeros(count)
+    if name == "pretrained":
+        return _pretrained(program, observable, rng)
+    return _small(program, rng) if name == "small" else np.zeros(count)
+
+
+def _small(program: Program, rng: np.random.Generator) -> np.ndarray:
+    """Parameters with one generator, as in the layers of QAOA, turn the same way.
+
+    Layers that undo each other lead to poor local minima.
+    """
+    point = small_angles(len(program.parameters), rng)
+    generators: dict[int, set[Hashable]] = defaultdict(set)
+    if program.angles.is_affine:
+        for pauli, terms in zip(program.paulis, program.angles.terms, strict=True):
+            for column, slope in terms:
+                generators[column].add((pauli, slope))
+    signs: dict[Hashable, float] = {}
+    for column, generator in sorted(generators.items()):
+        sign = signs.setdefault(frozenset(generator), point[column])
+        point[column] = np.copysign(point[column], sign)
+    return point
+
+
+def _pretrained(program: Program, observable: Operator, rng: np.random.Generator) -> np.ndarray:
+    """The lowest minimum that L-BFGS finds from small starts and, where they are cheap, others."""
+    evaluator, count = EngineEvaluator(program, [observable]), len(program.parameters)
+    starts = [_small(program, rng)]
+    if program.simulated_qubits <= _CHEAP_QUBITS:
+        starts += [rng.uniform(-width, width, count) for width in _OTHER_STARTS]
+    # The first move of L-BFGS has length 1, which must not leave the valley.
+    units = _FIRST_MOVE / local_frequencies(program, starts[0])
+    scale = term_weights(observable).sum() or 1.0
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient, _ = evaluator.descent(scaled * units, None)
+        advance()
+        return value / scale, gradient * units / scale
+
+    search = {"method": "l-bfgs-b", "jac": True, "options": {"maxfun": _EVALUATIONS, "gtol": 1e-7}}
+    with progress("Pretraining") as advance:
+        ends = [optimize.minimize(objective, start / units, **search) for start in starts]
+    # Of equal minima, the first has the smallest angles.
+    lowest = min(end.fun for end in ends)
+    return next(end.x for end in ends if end.fun <= lowest + 1e-6) * units
