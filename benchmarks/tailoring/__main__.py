@@ -18,7 +18,7 @@ import qiskit_fsmetric as fsm
 DEVICES = {"fez": FakeFez, "sherbrooke": FakeSherbrooke, "miami": FakeMiami}
 PLAIN_SEEDS = 3
 JUDGE = {"samples": 1024, "seed": 987_654}  # no search uses these samples
-AER_CASES = ("hea_ring(6, 3), Ising", "UCCSD, H2", "UCCSD, LiH")
+AER_CASES = ("hea_ring(6, 3)", "real_amplitudes_linear", "UCCSD, H2")
 
 
 def loss(circuit, observable, backend, roles):
