@@ -30,6 +30,7 @@ from qiskit_fsmetric.transpiler.layout.device import read_device
 from qiskit_fsmetric.transpiler.rewrite.candidates import Task, rewrites
 from qiskit_fsmetric.transpiler.rewrite.form import Form
 from qiskit_fsmetric.transpiler.rewrite.placing import Placement, Placer
+from qiskit_fsmetric.transpiler.rewrite.tailoring import select_forms
 from qiskit_fsmetric.transpiler.rewrite.verification import Verifier
 
 MANILA = FakeManilaV2()
@@ -247,3 +248,12 @@ def test_the_check_tells_a_wrong_form_from_a_right_one(width, fez):
 def test_bad_input_is_refused(arguments, options, message):
     with pytest.raises(fsm.InputError, match=message):
         fsm.tailor(*arguments, **options)
+
+
+@pytest.mark.parametrize(("most_bases", "is_rewritten"), [(1, False), (2, True)])
+def test_a_caller_can_cap_the_measurement_bases(most_bases, is_rewritten):
+    circuit, hamiltonian = uccsd("H2")
+    selection = select_forms(
+        circuit, [hamiltonian], MANILA, Settings(seed=0), 0.05, most_bases=most_bases
+    )
+    assert (selection.best(with_default=False).form.two_qubit_gates <= 2) == is_rewritten

@@ -16,7 +16,7 @@ import numpy as np
 from qiskit.circuit import QuantumCircuit
 from qiskit.exceptions import QiskitError
 
-from ..._billing import shot_seconds
+from ..._billing import count_bases, shot_seconds
 from ..._ir import isa_fault, layout_wires
 from ..._noise import uncalibrated
 from ...errors import InputError, LimitError
@@ -67,7 +67,10 @@ class Finalist:
 class Selection:
     """The forms of one circuit and its observables on one device."""
 
-    def __init__(self, original: Form, placer: Placer, effort: float) -> None:
+    def __init__(
+        self, original: Form, placer: Placer, effort: float, most_bases: int | None
+    ) -> None:
+        self._most_bases = most_bases
         self._original, self._placer, self._effort = original, placer, effort
         self._task = Task(original.circuit, original.observables)
         self._verifier = Verifier(original, self._task.form, placer.settings, placer.seed)
@@ -129,7 +132,11 @@ class Selection:
     def _rough_layouts(self) -> dict[Placement, float]:
         """Lay out each form that no other one outdoes, and return it with its `log_cost`."""
         placer, plain = self._placer, self._task.form
-        forms = [plain, *rewrites(self._task, placer.device, placer.seed, self._effort)]
+        forms = [plain] + [
+            form
+            for form in rewrites(self._task, placer.device, placer.seed, self._effort)
+            if self._most_bases is None or count_bases(form.observables) <= self._most_bases
+        ]
         costs: dict[Placement, float] = {}
         for form in sorted(forms, key=lambda form: (form.wires is None, form.two_qubit_gates)):
             if any(

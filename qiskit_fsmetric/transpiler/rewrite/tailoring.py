@@ -197,10 +197,13 @@ def select_forms(
     settings: Settings,
     effort: float = 1.0,
     observable_layout: ObservableLayout | None = None,
+    *,
+    most_bases: int | None = None,
 ) -> Selection:
     """Prepare `tailor` for callers in the package, who need `.best().form` and no figures.
 
     Of the settings only `wrt`, `distribution` and `seed` count, the first two in their long forms.
+    Rewrites that need more than `most_bases` measurement bases are left out.
     """
     if check_number("effort", effort, positive=True) > _MOST_EFFORT:
         raise InputError(f"effort must be at most {_MOST_EFFORT:g}, not {effort:g}.")
@@ -215,7 +218,7 @@ def select_forms(
     own = Settings(wrt=settings.wrt, distribution=settings.distribution)
     seed = resolve_seed(settings.seed)
     placer = Placer(backend, replace(own, seed=seed), seed)
-    return Selection(Form(_unmeasured(program.circuit), operators), placer, effort)
+    return Selection(Form(_unmeasured(program.circuit), operators), placer, effort, most_bases)
 
 
 def _unmeasured(circuit: QuantumCircuit) -> QuantumCircuit:
