@@ -20,7 +20,14 @@ from .files import write_atomically
 from .qpy import read_qpy
 
 # The version that each kind is written in, where it is above 1. All earlier ones are read.
-FORMAT_VERSIONS = {"run": 2, "run-state": 2, "job": 2, "classifier": 2, "sculpture": 2}
+FORMAT_VERSIONS = {
+    "run": 2,
+    "run-state": 2,
+    "job": 2,
+    "circuit": 2,
+    "classifier": 2,
+    "sculpture": 2,
+}
 
 Arrays = dict[str, np.ndarray]
 Header = dict[str, Any]

@@ -7,13 +7,12 @@ import math
 import numbers
 from collections.abc import Iterator, Sequence
 
-from qiskit import QuantumCircuit, transpile
 from qiskit.primitives import BackendEstimatorV2, BaseEstimatorV1, BaseEstimatorV2, BasePrimitiveJob
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.providers import BackendV2
-from qiskit.quantum_info import SparsePauliOp
 
 from .._billing import repetition_delay
+from .._noise import noise_source
 from .._util.checks import check_count
 from ..errors import InputError
 from ..typing import BackendLike
@@ -27,7 +26,6 @@ from .mitigation import (
     runtime_client,
 )
 from .noisy_estimator import NoisyEstimator
-from .placement import place
 
 DEFAULT_SHOTS = 4096
 FAKE_MODULES = ("qiskit.providers.fake_provider", "qiskit_ibm_runtime.fake_provider")
@@ -50,6 +48,7 @@ class Device:
         service: Where a job can be found again, or None.
         mode: The estimator's Session or Batch, or None.
         takes_shots: Values come from shots whose number a job can set, not from Gaussian noise.
+        is_runtime: The estimator is one of IBM's.
         measured_qubits: The bits that come back from each shot of IBM's estimator, or 0.
     """
 
@@ -75,15 +74,15 @@ class Device:
         is_noisy = isinstance(estimator, NoisyEstimator)
         self.rehearses = self.own_simulator and is_noisy
         self.mode = getattr(estimator, "mode", None)
-        self._is_runtime = runtime_client(estimator) is not None
+        self.is_runtime = runtime_client(estimator) is not None
         self.takes_shots = (
             self.paid
-            or self._is_runtime
+            or self.is_runtime
             or self.own_simulator
             or (is_noisy and bool(shots or estimator.shots))
             or isinstance(estimator, BackendEstimatorV2)
         )
-        measures_all = self.rehearses or (self._is_runtime and self.paid)
+        measures_all = self.rehearses or (self.is_runtime and self.paid)
         self.measured_qubits = measures_all * getattr(self.backend, "num_qubits", 0)
 
     def __deepcopy__(self, memo: object) -> Device:
@@ -104,6 +103,19 @@ class Device:
         from qiskit_ibm_runtime import Batch, Session
 
         return isinstance(self.mode, Session) and not isinstance(self.mode, Batch)
+
+    @property
+    def is_calibrated_chip(self) -> bool:
+        """Whether the backend has couplers, and reports errors to choose among them by."""
+        backend = self.backend
+        return getattr(backend, "coupling_map", None) is not None and noise_source(backend).is_noisy
+
+    @property
+    def gains_by_copies(self) -> bool:
+        """Whether further qubits come free, as they do not on Aer or under error cancellation."""
+        is_modelled = isinstance(self.estimator, NoisyEstimator) and self.takes_shots
+        is_free = is_modelled or (self.is_runtime and self.paid)
+        return is_free and self.is_calibrated_chip and not self.overhead().cancels_errors
 
     @property
     def shots(self) -> int:
@@ -164,17 +176,6 @@ class Device:
         precision = {} if shots is None else {"precision": (1 + 1e-12) / math.sqrt(shots)}
         with _as_runtime_job(estimator, tag, limit if self.paid else None):
             return estimator.run(pubs, **precision)
-
-    def transpile(
-        self, circuit: QuantumCircuit, observables: Sequence[SparsePauliOp], seed: int
-    ) -> QuantumCircuit:
-        """Return the circuit in the backend's instruction set, placed for these observables."""
-        if self.backend.coupling_map is not None:
-            return place(circuit, observables, self.backend, seed)
-        if self._is_runtime:
-            # Aer knows every gate, but the runtime's client only those of IBM's devices.
-            return transpile(circuit, basis_gates=["rz", "sx", "x", "cz"], seed_transpiler=seed)
-        return transpile(circuit, self.backend, seed_transpiler=seed)
 
 
 def _estimator_for(backend: BackendLike | None) -> BaseEstimatorV2:

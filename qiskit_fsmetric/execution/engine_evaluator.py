@@ -29,7 +29,7 @@ class EngineEvaluator:
         tolerance: The absolute error to aim for, also in a small circuit. 0 is always exact.
     """
 
-    copies = 1
+    copies, effective_shots = 1, 1.0
 
     def __init__(
         self, program: Program, observables: Sequence[Operator], tolerance: float | None = None

@@ -1,14 +1,16 @@
 """Values, gradients and the metric of a circuit: on the engine, or through an estimator."""
 
 import copy
+import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import Operator, Program, as_paulis, isa_fault
+from .._ir import AngleMap, Operator, Program, as_paulis, isa_fault, layout_wires
 from ..cost import Cost
 from ..typing import Approximation
 from .engine_evaluator import EngineEvaluator as EngineEvaluator
@@ -31,7 +33,12 @@ class _Purchase(NamedTuple):
 
 
 class ShiftEvaluator:
-    """Buys what a ShiftPlanner chooses. A call's values, shifts and metric share their jobs."""
+    """Buys what a ShiftPlanner chooses. A call's values, shifts and metric share their jobs.
+
+    Attributes:
+        copies: Of the circuit, which run side by side.
+        effective_shots: What one shot of them all is worth, in shots of the best alone.
+    """
 
     def __init__(self, program: Program, observables: Sequence[SparsePauliOp], run: Run) -> None:
         circuit, device = program.circuit, run.device
@@ -40,7 +47,7 @@ class ShiftEvaluator:
             and circuit.num_qubits == device.backend.num_qubits
             and not isa_fault(circuit, device.backend.target)
         )
-        self._run = run
+        self._run, self._program, self._observables = run, program, observables
         self._gates = GateAngles(
             circuit, placed=self._placed, directory=run.directory, on_hardware=device.paid
         )
@@ -59,28 +66,71 @@ class ShiftEvaluator:
         self._metrics: dict[str, MeasuredMetric] = {}
         self._shots: int | None = None
         self._by_weight = False
-        self._views: dict[tuple[int, bool], ShiftEvaluator] = {}
-        self.copies = 1
+        self._views: dict[tuple[int | None, bool, int], ShiftEvaluator] = {}
+        self.copies = len(self._experiment.copies.wires)
+        self.effective_shots = self._experiment.copies.effective_shots
+        self.planner = self.planner.at(device.shots, self.copies)
 
     def at(self, shots: int, *, by_weight: bool = False) -> "ShiftEvaluator":
         """Return the evaluator of the same placed circuit with so many shots for each circuit.
 
         `by_weight` gives heavy bases more of them for values too, not only for gradients.
         """
-        if (shots, by_weight) not in self._views:
-            view = self._views[shots, by_weight] = copy.copy(self)
+        return self._view(shots, by_weight, self.copies)
+
+    def _view(self, shots: int | None, by_weight: bool, copies: int) -> "ShiftEvaluator":
+        if (shots, by_weight, copies) not in self._views:
+            view = self._views[shots, by_weight, copies] = copy.copy(self)
             view._shots, view._by_weight, view._purchases = shots, by_weight, {}
-            view.planner = self.planner.at(shots, self.copies)
-        return self._views[shots, by_weight]
+            view._experiment, view.copies = self._experiment.on_copies(copies), copies
+            view.planner = self.planner.at(shots or self._run.device.shots, copies)
+        return self._views[shots, by_weight, copies]
+
+    def bound(self, point: np.ndarray) -> tuple[QuantumCircuit, SparsePauliOp]:
+        """Return one copy of the device's circuit at `point`, and the first observable on it."""
+        one, readout = (
+            self._experiment.on_copies(1),
+            self.planner.readouts.of(self.planner.plan(()).sums[:1]),
+        )
+        pieces = [one.placement.observables[k] for k in readout.batches[0].observables]
+        scaled = map(SparsePauliOp.__mul__, pieces, readout.matrix.toarray()[0])
+        return one.bound(self._gates.angles.evaluate(point[None])[0]), SparsePauliOp.sum([*scaled])
+
+    def on_device(self) -> tuple[QuantumCircuit, list[SparsePauliOp], AngleMap, list[int]]:
+        """Return a typical copy, unbound, and `planner.readouts.sent` on its wires.
+
+        The map gives the gate angles, of which its Parameters take those in the list.
+        """
+        circuit, sent, columns = self._experiment.typical()
+        return circuit, sent, self._gates.angles, columns
+
+    def sampled(self, point: np.ndarray) -> QuantumCircuit:
+        """Return the user's state at `point` for the device, with qubit i measured into bit i."""
+        one, placer = self._experiment.on_copies(1), self._run.placer
+        if placer.tailors and not self._placed:
+            # The run may be over, so nothing goes into its directory.
+            placer = dataclasses.replace(placer, directory=None, tailors=False, copies=1)
+            one = Experiment(self._gates.circuit, self._observables, placer, placed=False, where="")
+        circuit = one.bound(self._gates.angles.evaluate(point[None])[0])
+        wires = layout_wires(self._program.circuit if self._placed else one.circuit)
+        circuit.add_register(bits := ClassicalRegister(len(wires), "meas"))
+        circuit.measure(wires, bits)
+        return circuit
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Return the expectation values, (rows, observables)."""
         return self.linearize(rows, ())[0]
 
     def measure(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values and their standard errors, each (rows, observables)."""
-        purchase = self._purchase(len(rows), ())
-        (values, _), _ = self._buy(purchase, rows, [])
+        """Return the values and their standard errors, each (rows, observables).
+
+        Copies whose bias would outweigh their shots are left out. The cost is that of `values`.
+        """
+        shots = self._shots or self._run.device.shots
+        copies = self._experiment.copies.most_accurate(self._observables, shots)
+        view = self._view(self._shots, self._by_weight, copies)
+        purchase = view._purchase(len(rows), ())
+        (values, _), _ = view._buy(purchase, rows, [])
         variances = [
             _over_repeats(stds**2, batch.repeats) / batch.repeats
             for stds, batch in zip(self._run.jobs.stds, purchase.readout.batches, strict=True)

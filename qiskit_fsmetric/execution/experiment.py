@@ -8,23 +8,21 @@ from collections.abc import Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.exceptions import QiskitError
 from qiskit.primitives import BindingsArray, ObservablesArray
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparsePauliOp
 
-from .._billing import circuit_seconds, count_bases, shot_seconds
+from .._billing import circuit_seconds, shot_seconds
 from .._compat import fold_rzz
 from .._io.fingerprint import fingerprint
-from .._ir import bounds_rzz, isa_fault, steps_of
-from .._noise import uncalibrated
+from .._ir import bounds_rzz, steps_of
 from .._util.checks import check_array
 from ..cost import Cost
 from ..errors import InputError
-from .device import Device
+from .copies import moved, side_by_side
 from .mitigation import Overhead
-from .records import kept_circuit
-from .run_directory import RunDirectory
+from .placement import Placement, Placer
+from .readout import as_sent, sent_bases
 
 # Control instructions of a gate, from IBM's guide "Job limits". Gates not listed count as a pulse
 # or as a two-qubit gate. Twirling and a change of basis put rz·sx·rz·sx·rz on a qubit.
@@ -36,10 +34,12 @@ _SHOWN_COUPLERS = 6
 
 
 class Experiment:
-    """Transpiles once, maps the observables, and turns rows of angles into checked PUBs.
+    """Turns rows of angles into checked PUBs of a circuit that is placed once.
 
     Attributes:
         digest: Names the circuit before transpilation, so it outlasts a new calibration.
+        placement: One copy of the circuit with its observables.
+        circuit: What is sent, with all `copies`.
         bases: The circuits that one row needs.
     """
 
@@ -47,40 +47,25 @@ class Experiment:
         self,
         circuit: QuantumCircuit,
         observables: Sequence[SparsePauliOp],
-        device: Device,
+        placer: Placer,
         *,
         placed: bool,
-        seed: int,
-        directory: RunDirectory | None,
-        allow_uncalibrated: bool,
+        where: object,
     ) -> None:
-        """`placed` says that the circuit is on physical qubits and must stay on them."""
-        where = (directory and directory.settings_in_format_1) or device.name
+        """`placed` is as for the Placer, and `where` stands for the device in the digest."""
         self.digest = fingerprint([circuit, observables, where])[:32]
-        self._device = device
-        self._allow_uncalibrated = allow_uncalibrated
+        self._placer, self._device = placer, placer.device
         self._names = [parameter.name for parameter in circuit.parameters]
-        if device.backend is not None:
-            target = device.backend.target
-            if not placed:
-                circuit = self._transpiled(circuit, observables, seed, directory)
-                observables = [
-                    observable.apply_layout(circuit.layout) for observable in observables
-                ]
-            if fault := isa_fault(circuit, target):
-                raise InputError(
-                    f"The circuit cannot run on {device.name}: {fault}. Pass the circuit before "
-                    "transpilation, or transpile it for this backend."
-                )
-        self.circuit = circuit
-        try:
-            self._observables = ObservablesArray(list(observables))
-        except ValueError as error:
-            raise InputError(f"An estimator cannot take this observable: {error}") from error
-        self.bases = _count_bases(self._observables)
-        self._duration = circuit_seconds(circuit, device.backend)
+        self._prepare(placer.placement(circuit, observables, self.digest, placed))
+
+    def _prepare(self, placement: Placement) -> None:
+        self.placement, self.copies, backend = placement, placement.copies, self._device.backend
+        self.circuit = circuit = self.copies.circuit(placement.circuit, backend)
+        self._observables = as_sent([self.copies.summed(each) for each in placement.observables])
+        self.bases = sent_bases(self._observables)
+        self._duration = circuit_seconds(circuit, backend)
         self._gates_by_wire, self._two_qubit_depth = _count_gates(circuit)
-        self._uncalibrated = self._uncalibrated_gates(circuit)
+        self._uncalibrated = self._placer.uncalibrated(circuit)
         position = {name: index for index, name in enumerate(self._names)}
         self._columns = [position[parameter.name] for parameter in circuit.parameters]
 
@@ -89,8 +74,32 @@ class Experiment:
         part, chosen = copy.copy(self), [int(index) for index in indices]
         part.digest = fingerprint([self.digest, chosen])[:32]
         part._observables = ObservablesArray(self._observables.sparse_observables_array()[chosen])
-        part.bases = _count_bases(part._observables)
+        part.bases = sent_bases(part._observables)
         return part
+
+    def on_copies(self, count: int) -> Experiment:
+        """Return the experiment, with all its observables, on its best copies alone."""
+        if count == len(self.copies.wires):
+            return self
+        part = copy.copy(self)
+        part.digest = fingerprint([self.digest, "copies", count])[:32]
+        part._prepare(self.placement._replace(copies=self.copies.first(count)))
+        return part
+
+    def typical(self) -> tuple[QuantumCircuit, list[SparsePauliOp], list[int]]:
+        """Return the median copy, its observables, and the angles that its Parameters take."""
+        circuit, observables, copies = self.placement
+        median = np.argsort(copies.losses)[(len(copies.losses) - 1) // 2]
+        if median:
+            own, wires = copies.wires[0], copies.wires[median]
+            circuit = side_by_side(circuit, own, [wires], self._device.backend)
+            observables = [moved(each, own, wires) for each in observables]
+        return circuit, list(observables), self._columns
+
+    def bound(self, angles: np.ndarray) -> QuantumCircuit:
+        """Return the circuit at one row of angles, as an estimator runs it."""
+        pub = self._folded(angles[None])
+        return pub.parameter_values.bind(pub.circuit, (0, 0))
 
     def row_cost(self, sent: Overhead) -> Cost:
         """Return the cost of one row of angles, without the job's own."""
@@ -126,6 +135,9 @@ class Experiment:
     def pub(self, angles: np.ndarray) -> EstimatorPub:
         """Return the PUB of shape (rows, observables)."""
         self.require_sound()
+        return self._folded(angles)
+
+    def _folded(self, angles: np.ndarray) -> EstimatorPub:
         values = check_array("The gate angles", angles)[:, None, self._columns]
         data = {tuple(self.circuit.parameters): values} if self._columns else None
         bindings = BindingsArray(data, shape=values.shape[:-1])
@@ -133,40 +145,6 @@ class Experiment:
         backend = self._device.backend
         folds = backend and bounds_rzz(backend.target) and "rzz" in self.circuit.count_ops()
         return fold_rzz(pub, backend) if folds else pub
-
-    def _uncalibrated_gates(self, circuit: QuantumCircuit) -> tuple[tuple[int, ...], ...]:
-        backend = self._device.backend
-        if backend is None or self._allow_uncalibrated:
-            return ()
-        return uncalibrated(circuit, backend.target)
-
-    def _transpiled(
-        self,
-        circuit: QuantumCircuit,
-        observables: Sequence[SparsePauliOp],
-        seed: int,
-        directory: RunDirectory | None,
-    ) -> QuantumCircuit:
-        device = self._device
-
-        def usable(saved: QuantumCircuit) -> bool:
-            return not (isa_fault(saved, device.backend.target) or self._uncalibrated_gates(saved))
-
-        try:
-            return kept_circuit(
-                directory.path if directory else None,
-                self.digest,
-                lambda: device.transpile(circuit, observables, seed),
-                usable,
-            )
-        except QiskitError as error:
-            raise InputError(f"Cannot transpile for {device.name}: {error.message}") from error
-
-
-def _count_bases(observables: ObservablesArray) -> int:
-    # The grouping is greedy, so the terms are taken in the order in which estimators see them.
-    terms = observables.sparse_observables_array()
-    return count_bases([SparsePauliOp.from_sparse_observable(each) for each in terms])
 
 
 def _count_gates(circuit: QuantumCircuit) -> tuple[np.ndarray, int]:

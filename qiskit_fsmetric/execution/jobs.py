@@ -133,6 +133,7 @@ class Jobs:
             record = JobRecord(
                 self._device.name, digests, angles, cost.seconds, cost.seconds, shots=shots
             )
+            record.copies = [len(experiments[part.request].copies.wires) for part in parts]
             orders.append(_Order(record, parts, cost))
         return sorted(orders, key=lambda order: order.parts)
 
@@ -240,8 +241,7 @@ class Jobs:
                 stop=stop_after_attempt(_READS_OF_A_RESULT),
                 retry_error_callback=lambda _: None,
             )(within_rate_limit, job.result)
-            record.evs = [np.asarray(pub.data.evs, dtype=np.float64) for pub in result or ()]
-            record.stds = [np.asarray(pub.data.stds, dtype=np.float64) for pub in result or ()]
+            record.note_result(result or ())
         except FSMetricError:
             raise
         except Exception as error:

@@ -12,7 +12,8 @@ class MeasuredMetric:
     """g_jk = (⟨P_j P_k⟩ − ⟨P_j⟩⟨P_k⟩) / 4 in the state before a layer (arXiv:1909.02108).
 
     A layer needs one circuit. Entries between gates of different layers count as zero, also
-    where the gates share a parameter.
+    where the gates share a parameter. The layers' circuits are not tailored, since each would
+    take a search of its own.
     """
 
     def __init__(self, gates: GateAngles, run: Run, approx: str, placed: bool) -> None:
@@ -20,7 +21,7 @@ class MeasuredMetric:
         self._diagonal = approx == "diag"
         self._blocks = [_Block(layer) for layer in gates.layers()]
         self.experiments = [
-            run.experiment(block.circuit, block.observables, placed=placed)
+            run.experiment(block.circuit, block.observables, placed=placed, plain=True)
             for block in self._blocks
         ]
 

@@ -40,6 +40,7 @@ class Overhead(NamedTuple):
     calibrations: int = 0
     gate_twirling: str | None = None
     decouples: bool = False
+    cancels_errors: bool = False
 
     @property
     def calibration_shots(self) -> int:
@@ -103,6 +104,7 @@ def overhead(options: EstimatorOptions, shots: int) -> Overhead:
         calibrations,
         twirling.group if twirling.enable_gates else None,
         options.dynamical_decoupling.enable,
+        bool(resilience.pec_mitigation),
     )
 
 

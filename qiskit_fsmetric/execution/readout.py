@@ -5,8 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from qiskit.primitives import ObservablesArray
 from qiskit.quantum_info import SparsePauliOp
 from scipy import sparse
+
+from .._billing import count_bases
+from ..errors import InputError
 
 SMALLEST_SENT = 2e-8
 """Qiskit drops the terms of a PUB whose coefficients are below half of this."""
@@ -131,6 +135,29 @@ def resolvable(observable: SparsePauliOp, shots: int | None) -> SparsePauliOp:
     largest = sizes[varies(observable)].max(initial=0)
     kept = sizes > min(SMALLEST_SENT / 2, largest * (1e-8 if shots else 1e-16))
     return observable[kept] if kept.any() else observable
+
+
+def as_sent(observables: Sequence[SparsePauliOp]) -> ObservablesArray:
+    """Return the observables of a PUB."""
+    try:
+        return ObservablesArray(list(observables))
+    except ValueError as error:
+        raise InputError(f"An estimator cannot take this observable: {error}") from error
+
+
+def sent_bases(observables: ObservablesArray | Sequence[SparsePauliOp]) -> int:
+    """Return the circuits in which an estimator measures these observables."""
+    # The grouping is greedy, so the terms are taken in the order in which estimators see them.
+    array = observables if isinstance(observables, ObservablesArray) else as_sent(observables)
+    terms = array.sparse_observables_array()
+    return count_bases([SparsePauliOp.from_sparse_observable(each) for each in terms])
+
+
+def all_terms(observables: Sequence[SparsePauliOp]) -> SparsePauliOp:
+    """One observable with the terms of all. Their squared weights add, so that none cancel."""
+    both = SparsePauliOp.sum(list(observables))
+    squares = SparsePauliOp(both.paulis, np.abs(both.coeffs) ** 2).simplify(atol=0, rtol=0)
+    return SparsePauliOp(squares.paulis, np.sqrt(squares.coeffs.real))
 
 
 def varies(observable: SparsePauliOp) -> np.ndarray:

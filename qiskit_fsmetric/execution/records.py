@@ -1,15 +1,17 @@
 """A run's records on disk: its circuits, and each job's request, id and result."""
 
+import itertools
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.primitives import BasePrimitiveJob
+from qiskit.primitives import BasePrimitiveJob, PubResult
 
 from .._io.container import (
+    Header,
     circuit_from_array,
     circuit_to_array,
     read_container,
@@ -22,7 +24,7 @@ from .service import Usage
 
 HEADER = (
     *("tag", "backend", "experiments", "state", "job_id", "seconds"),
-    *("estimate", "final", "limit", "shots"),  # Since format 2.
+    *("estimate", "final", "limit", "shots", "copies"),  # Since format 2.
 )
 ARRAYS = ("angles", "evs", "stds")
 
@@ -40,10 +42,12 @@ class JobRecord:
         final: Whether the service has finished its accounting.
         limit: The seconds of the budget that the job was allowed, as its `max_execution_time`.
         shots: For each circuit, or None for those of the run.
+        copies: For each PUB, how many copies of its circuit ran side by side. None in format 1.
         tag: By this the job is found at the service before its id is known.
         state: From "submitting" through "submitted" to "done" or "failed".
         job_id: The service's id, once submitted.
-        evs: For each PUB, the expectation values, (rows, observables), once done.
+        evs: For each PUB, the expectation values, (rows, observables), once done. They are the
+            mean over the copies.
         stds: Their standard errors.
         path: The record's file.
     """
@@ -56,6 +60,7 @@ class JobRecord:
     final: bool = False
     limit: int | None = None
     shots: int | None = None
+    copies: list[int] | None = None
     tag: str = field(default_factory=lambda: f"fsm-{secrets.token_hex(8)}")
     state: str = "submitting"
     job_id: str | None = None
@@ -67,6 +72,12 @@ class JobRecord:
         """Record that the service has the job."""
         self.state, self.job_id = "submitted", str(job.job_id())
         self.save()
+
+    def note_result(self, pubs: Sequence[PubResult]) -> None:
+        """Take the estimator's values, which are sums over the copies."""
+        counted = list(zip(pubs, self.copies or itertools.repeat(1), strict=False))
+        self.evs = [np.asarray(pub.data.evs, np.float64) / count for pub, count in counted]
+        self.stds = [np.asarray(pub.data.stds, np.float64) / count for pub, count in counted]
 
     def charge(self, usage: Usage) -> None:
         """Take the service's figure, which replaces the estimate once the job is accounted for."""
@@ -102,22 +113,30 @@ def read_job_records(directory: FilePath) -> list[JobRecord]:
     return [read_job_record(path) for path in record_paths(directory)]
 
 
+def circuit_path(directory: Path, source: object) -> Path:
+    """Return the file of the circuit that is made of `source`."""
+    return directory / f"circuit-{fingerprint(source)[:32]}.safetensors"
+
+
+def write_circuit(path: Path, circuit: QuantumCircuit, header: Header) -> None:
+    write_container(path, "circuit", header, {"qpy": circuit_to_array(circuit)})
+
+
+def read_circuit(path: Path) -> tuple[QuantumCircuit, Header]:
+    header, arrays = read_container(path, "circuit")
+    return circuit_from_array(arrays["qpy"]), header
+
+
 def kept_circuit(
-    directory: Path | None,
-    source: object,
-    build: Callable[[], QuantumCircuit],
-    usable: Callable[[QuantumCircuit], bool] = lambda circuit: True,
+    directory: Path | None, source: object, build: Callable[[], QuantumCircuit]
 ) -> QuantumCircuit:
-    """Transpile `source` once in a run. After a restart, the transpiler may decide otherwise."""
+    """Translate `source` once in a run. After a restart, the transpiler may decide otherwise."""
     if directory is None:
         return build()
-    path = directory / f"circuit-{fingerprint(source)[:32]}.safetensors"
+    path = circuit_path(directory, source)
     if path.exists():
-        saved = circuit_from_array(read_container(path, "circuit")[1]["qpy"])
-        if usable(saved):
-            return saved
-    circuit = build()
-    write_container(path, "circuit", {}, {"qpy": circuit_to_array(circuit)})
+        return read_circuit(path)[0]
+    write_circuit(path, circuit := build(), {})
     return circuit
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from qiskit.primitives import BaseEstimatorV2
 from qiskit.quantum_info import SparsePauliOp
 
 from .._io.container import Arrays, Header, read_container, restoring, write_container
+from .._util.checks import check_count
 from .._util.seeds import resolve_seed
 from ..cost import DEFAULT_BUDGET_SECONDS, Cost
 from ..errors import InputError
@@ -22,6 +24,7 @@ from ..typing import BackendLike, FilePath
 from .device import Device
 from .experiment import Experiment
 from .jobs import Jobs
+from .placement import Placer
 from .records import record_paths
 from .run_directory import STATE_FILE, RunDirectory
 
@@ -48,10 +51,13 @@ class Run:
         fallback_seed: A layer's own draw, which is no part of the identity. Layers share their
             directory, and the n-th that a process builds gets the n-th seed recorded there.
         allow_uncalibrated: Run gates whose calibration reports an error of 1.
+        tailor: False keeps circuits from being rewritten for a noisy backend.
+        copies: How many of a circuit run side by side. The default is as many as help.
 
     Attributes:
         seed: The given seed, or one drawn once and kept in the directory.
         directory: None if nothing is recorded.
+        placer: Puts the run's circuits on its device.
         began_in_format_1: The run must go on with the defaults of release 0.1.0.
     """
 
@@ -68,26 +74,33 @@ class Run:
         seed: int | None = None,
         fallback_seed: int | None = None,
         allow_uncalibrated: bool = False,
+        tailor: bool | None = None,
+        copies: int | None = None,
     ) -> None:
         self.device = Device(estimator, backend, shots)
         self.seed = resolve_seed(fallback_seed if seed is None else seed)
         self._saved_further = False
-        if not isinstance(allow_uncalibrated, bool | np.bool_):
-            raise InputError(
-                f"allow_uncalibrated must be True or False, not {allow_uncalibrated!r}."
-            )
-        self._allow_uncalibrated = allow_uncalibrated
+        allow_uncalibrated = _check_flag("allow_uncalibrated", allow_uncalibrated)
+        tailor = tailor is None or _check_flag("tailor", tailor)
+        copies = _check_copies(copies, self.device)
         budget = _check_budget(budget, self.device.paid)
         self._home = None
         if checkpoint is not None or self.device.paid:
             arguments, shared = {**identity, "seed": seed}, fallback_seed is not None
+            placing = {"tailor": tailor, "copies": copies}
             self._home = RunDirectory(
-                kind, arguments, self.device, checkpoint, self.seed, shared=shared
+                kind, arguments, self.device, placing, checkpoint, self.seed, shared=shared
             )
             self.seed = self._home.seed
         self.directory = None if self._home is None else self._home.path
         self.began_in_format_1 = bool(self._home and self._home.settings_in_format_1)
         try:
+            tailor = tailor and self.device.is_calibrated_chip and not self.began_in_format_1
+            if self.began_in_format_1 or (copies is None and not self.device.gains_by_copies):
+                copies = 1
+            self.placer = Placer(
+                self.device, self.seed, self.directory, allow_uncalibrated, tailor, copies
+            )
             self.jobs = Jobs(self.device, self._home, budget, self.seed)
         except BaseException:
             self.release()
@@ -127,18 +140,17 @@ class Run:
             shared_run.reset(token)
 
     def experiment(
-        self, circuit: QuantumCircuit, observables: Sequence[SparsePauliOp], *, placed: bool
+        self,
+        circuit: QuantumCircuit,
+        observables: Sequence[SparsePauliOp],
+        *,
+        placed: bool,
+        plain: bool = False,
     ) -> Experiment:
-        """Make a circuit ready for `jobs.estimate`."""
-        experiment = Experiment(
-            circuit,
-            observables,
-            self.device,
-            placed=placed,
-            seed=self.seed,
-            directory=self._home,
-            allow_uncalibrated=self._allow_uncalibrated,
-        )
+        """Make a circuit ready for `jobs.estimate`: if `plain`, as one copy and not tailored."""
+        placer = dataclasses.replace(self.placer, tailors=False, copies=1) if plain else self.placer
+        where = (self._home and self._home.settings_in_format_1) or self.device.name
+        experiment = Experiment(circuit, observables, placer, placed=placed, where=where)
         # What is paid for can be fetched whatever has become of the device since.
         if self.directory is None or not record_paths(self.directory):
             experiment.require_sound()
@@ -170,6 +182,20 @@ class Run:
             jobs = state["jobs"]
             self.jobs.count, self.jobs.used = jobs["count"], set(jobs["used"])
             return SavedStep(state["step"], state["loop"], arrays)
+
+
+def _check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def _check_copies(copies: int | None, device: Device) -> int | None:
+    if copies is None:
+        return None
+    if check_count("copies", copies) > 1 and getattr(device.backend, "coupling_map", None) is None:
+        raise InputError(f"copies={copies} needs a backend with a coupling map to place them on.")
+    return int(copies)
 
 
 def _check_budget(budget: float | None, paid: bool) -> float:

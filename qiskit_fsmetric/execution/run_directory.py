@@ -30,6 +30,7 @@ class RunDirectory:
 
     Args:
         arguments: All that defines the run, except its device and its length.
+        placing: What the user chose of how its circuits are placed. Format 1 had no such choice.
         seed: Is recorded, unless the directory has one.
         shared: The directory serves several layers, each with a seed of its own.
 
@@ -44,6 +45,7 @@ class RunDirectory:
         kind: str,
         arguments: Mapping[str, object],
         device: Device,
+        placing: Mapping[str, object],
         checkpoint: FilePath | None,
         seed: int,
         *,
@@ -53,7 +55,7 @@ class RunDirectory:
             raise InputError(f"checkpoint must be the path of a directory, not {checkpoint!r}.")
         self._kind, self._device, self._by_default = kind, device, checkpoint is None
         self._arguments = _digests(arguments)
-        self._identity = self._arguments | _digests(device.settings())
+        self._identity = self._arguments | _digests({**device.settings(), **placing})
         self._lock: LockedDirectory | None = (
             self._lock_default() if checkpoint is None else _lock(Path(checkpoint).expanduser())
         )

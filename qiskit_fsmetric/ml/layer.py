@@ -61,6 +61,10 @@ class CircuitLayer(torch.nn.Module):
         observable_layout: "logical" or "physical", where an observable's width fits both.
         allow_uncalibrated: Run even if gates lie on couplers whose calibration reports an error
             of 1.
+        tailor: On a noisy backend, rewrite a logical circuit for these observables, as
+            `fsm.tailor` does.
+        copies: How many of the circuit run side by side on the chip. The default is as many as
+            help, on IBM's devices and fake backends.
 
     Raises:
         InputError: An argument is not valid; or, later, a second derivative is asked of a layer
@@ -96,6 +100,8 @@ class CircuitLayer(torch.nn.Module):
         seed: int | None = None,
         observable_layout: ObservableLayout | None = None,
         allow_uncalibrated: bool = False,
+        tailor: bool = True,
+        copies: int | None = None,
     ) -> None:
         super().__init__()
         self.split = SplitCircuit(circuit, () if inputs is None else inputs)
@@ -130,6 +136,8 @@ class CircuitLayer(torch.nn.Module):
                 budget=budget,
                 fallback_seed=own_seed,
                 allow_uncalibrated=allow_uncalibrated,
+                tailor=tailor,
+                copies=copies,
             )
             run.release()
             # A restart finds its jobs only from the same weights. A script that seeds torch

@@ -22,7 +22,7 @@ def line(qubits, dead=()):
 
 
 def placed(circuit, observables, backend, **options):
-    run = Run("test", {}, backend=backend, seed=0, **options)
+    run = Run("test", {}, backend=backend, seed=0, tailor=False, copies=1, **options)
     return run.experiment(circuit, [SparsePauliOp(o) for o in observables], placed=False).circuit
 
 
