@@ -60,7 +60,8 @@ class EngineEvaluator:
         """Return the expectation values, (rows, observables)."""
         if not isinstance(self._expectation, CheapestExpectations):
             return self._expectation.values(rows)
-        values, errors, _ = self._expectation.estimate(rows)
+        estimate = self._expectation.estimate(rows)
+        values, errors = estimate.values, np.asarray(estimate.errors)
         # The caller sees no error bar, so a value that needs one is refused.
         if np.any(errors) and np.any(errors > _WORST_ERROR * self._sizes + (self._tolerance or 0)):
             raise LimitError(
