@@ -27,6 +27,8 @@ class NoiseSource:
     readout_error: bool = True
     twirled_gates: bool = False
     twirled_readout: bool = False
+    rep_delay: float | None = None
+    """The backend's seconds between shots, which a Target does not hold."""
 
     @property
     def target(self) -> Target:
@@ -86,14 +88,15 @@ def noise_source(noise: NoiseLike | NoiseSource) -> NoiseSource:
     """Read what a user gives as `noise`."""
     if isinstance(noise, NoiseSource):
         return noise
+    delay = getattr(noise, "default_rep_delay", None) or None
     # Whoever holds one of Aer's objects has imported it, and others need not wait for that.
     if aer := sys.modules.get("qiskit_aer"):
         if isinstance(noise, aer.noise.NoiseModel):
             return NoiseSource(AerNoise(noise, None))
         if isinstance(noise, aer.AerSimulator) and noise.options.noise_model is not None:
-            return NoiseSource(AerNoise(noise.options.noise_model, noise.target))
+            return NoiseSource(AerNoise(noise.options.noise_model, noise.target), rep_delay=delay)
     if isinstance(target := getattr(noise, "target", noise), Target):
-        return NoiseSource(Calibration(target))
+        return NoiseSource(Calibration(target), rep_delay=delay)
     if isinstance(noise, Iterable) and not isinstance(noise, str | bytes | Mapping):
         return NoiseSource(LearnedNoise(noise))
     raise InputError(

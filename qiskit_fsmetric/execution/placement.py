@@ -102,8 +102,7 @@ class Placer:
         if self.tailors and circuit.num_qubits <= backend.num_qubits:
             with contextlib.suppress(LimitError, UnsupportedCircuitError):
                 tailored, mapped = _tailored(circuit, observables, backend, self.seed)
-                is_dearer = count_bases(mapped) > count_bases(observables)
-                if not (is_dearer or uncalibrated(tailored, backend.target)):
+                if not uncalibrated(tailored, backend.target):
                     return tailored, mapped
         circuit = self.keeping_state(circuit, observables)
         return circuit, [each.apply_layout(circuit.layout) for each in observables]
@@ -147,7 +146,9 @@ def _tailored(
     """The best form with these values and no more measurement bases, so that no step is dearer."""
     from ..transpiler import Settings, select_forms
 
-    selection = select_forms(circuit, observables, backend, Settings(seed=seed))
+    selection = select_forms(
+        circuit, observables, backend, Settings(seed=seed), most_bases=count_bases(observables)
+    )
     form = selection.best(with_default=False).form
     # A symmetry can make a sum of terms vanish, and an estimator takes no observable without terms.
     nothing = SparsePauliOp("I" * form.circuit.num_qubits, SMALLEST_SENT)

@@ -33,8 +33,8 @@ class HybridClassifier(ClassifierMixin, HybridModel):
         task_start: θ_task starts "small", or "uniform" on [0, 2π) as in the paper.
         learning_rate, readout_learning_rate: AdamW's, for θ_task and for the readout.
         clip: The largest norm of a step's gradient by θ_task.
-        estimator, backend, gradient, shots, checkpoint, budget, allow_uncalibrated: As for
-            CircuitLayer. A fit that keeps a checkpoint resumes when it is repeated.
+        estimator, backend, gradient, shots, checkpoint, budget, allow_uncalibrated, tailor, copies:
+            As for CircuitLayer. A fit that keeps a checkpoint resumes when it is repeated.
         random_state: Seeds the start, the meta-model and the order of the rows.
 
     Attributes:

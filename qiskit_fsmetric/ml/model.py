@@ -34,9 +34,17 @@ from .layer import CircuitLayer
 from .losses import Loss
 from .training import Fitted, Rows, fit_network
 
-DEVICE_OPTIONS = ("estimator", "backend", "shots", "budget", "allow_uncalibrated")
+DEVICE_OPTIONS = (
+    "estimator",
+    "backend",
+    "shots",
+    "budget",
+    "allow_uncalibrated",
+    "tailor",
+    "copies",
+)
 # These say where one run took place, which the next user of the file has to choose anew.
-LOCAL_OPTIONS = ("shots", "budget", "checkpoint", "allow_uncalibrated")
+LOCAL_OPTIONS = ("shots", "budget", "checkpoint", "allow_uncalibrated", "tailor", "copies")
 ARRAYS = ("task", "readout", "bias")
 
 
@@ -69,6 +77,8 @@ class HybridModel(BaseEstimator, ABC):
     checkpoint: FilePath | None = None
     budget: float | None = None
     allow_uncalibrated: bool = False
+    tailor: bool = True
+    copies: int | None = None
     random_state: int | np.random.RandomState | None = None
 
     _kind: ClassVar[str]

@@ -78,10 +78,10 @@ def test_a_dead_coupler_that_cannot_be_avoided_is_refused_unless_allowed(transpi
 def test_a_paid_job_is_fetched_though_no_new_one_may_run(cloud):
     cloud.kill_before_result(0)
     with pytest.raises(Killed):
-        vqe(cloud, checkpoint="run", tailor=False)
+        vqe(cloud, checkpoint="run")
     backend = cloud.service().backend("ibm_a")
-    for figures in backend.target["cx"].values():
+    for figures in backend.target["sx"].values():
         figures.error = 1.0
     with pytest.raises(fsm.InputError, match="uncalibrated"):
-        vqe(cloud, backend=backend, checkpoint="run", tailor=False)
+        vqe(cloud, backend=backend, checkpoint="run")
     assert [record.state for record in fsm.read_job_records("run")] == ["done"]

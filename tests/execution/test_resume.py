@@ -15,6 +15,7 @@ from tests.examples import ANSATZ, ISING, OBSERVABLES, Hardware, Service, awkwar
 @pytest.fixture(autouse=True)
 def in_an_empty_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(placement.Device, "is_calibrated_chip", False)
 
 
 def vqe(service, **settings):
