@@ -87,6 +87,12 @@ class BudgetedRun:
         stderr = greatest_stderr(self._task.observable, shots)
         return ending or Ending(trace.point, trace.history[-1], stderr, False, outcome[1])
 
+    @property
+    def _end(self) -> np.ndarray:
+        if self._annealed is None:
+            return self._point
+        return self._annealed.outcome(self._point[None], self._state)[0]
+
     def _meter(self, shots: int) -> ShiftEvaluator:
         return self._evaluator.at(shots, by_weight=True)
 
@@ -189,14 +195,14 @@ class BudgetedRun:
         if measured is None:
             return None
         values, errors = measured
-        trace.add(self._point, values[0])
+        trace.add(self._end, values[0])
         if values[0] > values[-1] + np.hypot(*errors[[0, -1]]):
             return Ending(start.copy(), values[1], errors[1], False, ABOVE_START)
-        return Ending(self._point, values[0], errors[0], *outcome)
+        return Ending(self._end, values[0], errors[0], *outcome)
 
     def _measure(self, rows: int, shots: int) -> tuple[np.ndarray, np.ndarray]:
         each = self._shots or shots
-        points = np.repeat([self._point, self._arrays["start"]][:rows], shots // each, axis=0)
+        points = np.repeat([self._end, self._arrays["start"]][:rows], shots // each, axis=0)
         values, errors = (part.reshape(rows, -1) for part in self._meter(each).measure(points))
         return values.mean(axis=1), np.linalg.norm(errors, axis=1) / values.shape[1]
 

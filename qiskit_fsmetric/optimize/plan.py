@@ -19,10 +19,8 @@ FINAL_SHARE = 0.04
 """Of the budget, for the estimate at the end."""
 FINAL_MARGIN = 0.85
 """The last job asks for this share of what is left, since the service ends it at the rest."""
-ENOUGH_STEPS, FEWEST_STEPS = 30, 12
+ENOUGH_STEPS, FEWEST_STEPS = 30, 4
 """Below the first, differences may replace shifts; below the second, directions replace both."""
-STEPS_PER_ROOT = 0.8
-"""A run wants this many steps, times the roots of its parameters and of the jobs it can pay."""
 RAMP = (0.5, 1.0, 2.0)
 """The shots in equal stretches of the budget: precision pays most near the end."""
 
@@ -124,7 +122,9 @@ def plan_adam(
         return chosen.cost(meters(each))
 
     jobs = budget / JOB_OVERHEAD_SECONDS
-    steps = min(STEPS_PER_ROOT * math.sqrt(len(frequencies) * jobs), jobs / 2)
+    # A run by differences has many bases, and only more shots can be shared by their weight.
+    count = 1 if chosen.method == "differences" else len(frequencies)
+    steps = min(math.sqrt(count * jobs), jobs / 2)
     mean = _shots_for(step_cost, budget / max(steps, 1))
     levels = [shots] if shots else [_level(mean * factor) for factor in RAMP]
     first = chosen.cost(meters(levels[0]), first=True)

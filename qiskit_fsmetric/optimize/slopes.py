@@ -1,5 +1,6 @@
 """Three ways to measure gradients at a batch of points, from most circuits to fewest."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, TypeAlias
@@ -12,6 +13,8 @@ from ..execution import Pullback
 
 GradientMethod: TypeAlias = Literal["shifts", "differences", "directions"]
 
+_SPAN = 1.2
+"""Of a difference, in radians of the phase. It is exact for a sinusoid, and long against noise."""
 _PROBES = 4
 """The random directions that show the mean curvature, where shifts do not."""
 
@@ -59,6 +62,11 @@ class Slopes:
     frequencies: np.ndarray
     directions: int = 0
 
+    @property
+    def signal(self) -> float:
+        """The share of a measured gradient's length that is not crosstalk between parameters."""
+        return math.sqrt(self.directions / (self.directions + len(self.frequencies))) or 1.0
+
     def cost(self, meter: Meter, *, first: bool = False) -> Cost:
         """Return the cost of one point."""
         count = len(self.frequencies)
@@ -80,7 +88,7 @@ class Slopes:
                 curvatures = _mean_curvatures(around - values, moves)
             return Reading(values[:, 0], gradients, curvatures)
         single = self.method == "differences"
-        moves = np.eye(count) if single else self._random_moves(self.directions, rng)
+        moves = _SPAN * np.eye(count) if single else self._random_moves(self.directions, rng)
         table = self._values_at(meter, points, np.vstack([np.zeros(count), moves, -moves]))
         up, down = np.split(table[:, 1:], 2, axis=1)
         gradients = (up - down) / 2 @ np.sin(moves) / (np.sin(moves) ** 2).sum(axis=0)

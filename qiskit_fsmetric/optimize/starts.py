@@ -43,7 +43,7 @@ def named_start(name: str, program: Program, observable: Operator, seed: int) ->
 
 
 def _small(program: Program, rng: np.random.Generator) -> np.ndarray:
-    """Parameters with one generator, as in the layers of QAOA, turn the same way.
+    """Parameters with one generator, as in the layers of QAOA, start at one value.
 
     Layers that undo each other lead to poor local minima.
     """
@@ -53,11 +53,9 @@ def _small(program: Program, rng: np.random.Generator) -> np.ndarray:
         for pauli, terms in zip(program.paulis, program.angles.terms, strict=True):
             for column, slope in terms:
                 generators[column].add((pauli, slope))
-    signs: dict[Hashable, float] = {}
-    for column, generator in sorted(generators.items()):
-        sign = signs.setdefault(frozenset(generator), point[column])
-        point[column] = np.copysign(point[column], sign)
-    return point
+    first: dict[Hashable, int] = {}
+    twins = [first.setdefault(frozenset(generators.get(k, {k})), k) for k in range(len(point))]
+    return point[twins] * (np.linalg.norm(point) / np.linalg.norm(point[twins]))
 
 
 def _pretrained(program: Program, observable: Operator, rng: np.random.Generator) -> np.ndarray:
