@@ -30,7 +30,7 @@ def nft(device, starts, shots, reuse):
         unit, fresh = units[step % len(units)], not reuse or step % 8 == 0
         spent += device.bill((2 + fresh) * device.bases, shots).seconds
         if spent > BUDGET:
-            return points
+            break
         move = 2 * np.pi / 3 * unit
         up, down, *centre = around(meter, points, [move, -move, 0 * move][: 2 + fresh])
         if fresh:
@@ -38,6 +38,7 @@ def nft(device, starts, shots, reuse):
         wave = here + up * np.exp(2j * np.pi / 3) + down * np.exp(-2j * np.pi / 3)
         points += np.angle(-wave)[:, None] * unit
         here = (here + up + down - 2 * np.abs(wave)) / 3
+    return points
 
 
 def signs(device, like):
@@ -103,7 +104,7 @@ def cobyla(device, starts, shots, radius):
 # Each with its grid, and how many settings go on from the trial starts to all.
 PEERS = {
     "NFT": (nft, [(64, 256, 512, 1024, 4096), (False, True)], 3),
-    "SPSA": (spsa, [(64, 512, 4096), (0.01, 0.03, 0.1, 0.3, 1), (0.1, 0.3)], 3),
+    "SPSA": (spsa, [(64, 512, 4096), (0.003, 0.01, 0.03, 0.1, 0.3, 1), (0.1, 0.3, 0.6)], 3),
     "COBYLA": (cobyla, [(1024, 8192), (0.2, 1.0)], 1),
     "QN-SPSA": (qn_spsa, [(1024,), (0.01, 0.04, 0.15, 0.6), (0.2, 1.0)], 1),
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -87,9 +86,8 @@ class Plan:
         return None
 
     def __str__(self) -> str:
-        runs = [(len(list(same)), shots) for shots, same in itertools.groupby(self.shots)]
-        schedule = ", ".join(f"{count:,} of {shots:,}" for count, shots in runs)
-        schedule = f" ({schedule} shots)" if len(runs) > 1 else f" of {self.shots[0]:,} shots"
+        least, most = min(self.shots), max(self.shots)
+        schedule = f" of {least:,}" + f" to {most:,}" * (most > least) + " shots"
         how = _GRADIENTS.get(self.gradient or "", "").format(self.directions)
         return (
             f"{self.optimizer}{how}, {self.steps:,} step{'s' * (self.steps != 1)}{schedule}, "
