@@ -19,6 +19,7 @@ class Ansatz(tuple):
     Args:
         circuit: A circuit with Parameters for the data and for the weights.
         inputs: The Parameters that take the data, in the order of its columns.
+        weights: Optionally, the trainable Parameters.
 
     Example:
         >>> from qiskit.circuit.library import real_amplitudes, z_feature_map

@@ -15,6 +15,24 @@ def sculpture(num_qubits: int = 8, layers: int = 3, *, num_inputs: int | None = 
 
     Input i enters as RX(x), RZ(0.01·x) on qubit i mod n, by default one for each qubit.
     Each layer is RX, RY, RZ on every qubit and a ring of CX.
+
+    Args:
+        num_qubits: The circuit's width.
+        layers: The number of trainable layers, each with three weights for each qubit.
+        num_inputs: The number of features.
+
+    Returns:
+        The tuple `(circuit, inputs, weights)`.
+
+    Raises:
+        InputError: If a size is not a positive whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> circuit, inputs, weights = fsm.ansatz.sculpture(8, layers=3)
+        >>> len(inputs), len(weights)
+        (8, 72)
     """
     _check_size(num_qubits, check_count("layers", layers))
     count = num_qubits if num_inputs is None else check_count("num_inputs", num_inputs)
@@ -47,6 +65,9 @@ def reuploading(num_qubits: int, layers: int, *, num_inputs: int | None = None) 
         num_inputs: By default one for each qubit. Input i enters on qubit i mod n, and inputs
             that are fewer than the qubits repeat.
 
+    Returns:
+        The tuple `(circuit, inputs, weights)`.
+
     Raises:
         InputError: If a size is not a positive whole number.
         LimitError: If the circuit would have more than 2 million gates.
@@ -75,7 +96,24 @@ def reuploading(num_qubits: int, layers: int, *, num_inputs: int | None = None) 
 
 
 def hea_ring(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Each rep: RY and RZ on every qubit, then CX(i, i+1 mod n) for ascending i."""
+    """Each rep: RY and RZ on every qubit, then CX(i, i+1 mod n) for ascending i.
+
+    Args:
+        num_qubits: The circuit's width.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.hea_ring(4, reps=2).num_parameters
+        16
+    """
     _check_size(num_qubits, reps)
     circuit = QuantumCircuit(num_qubits, name="hea_ring")
     angles = iter(ParameterVector("θ", 2 * num_qubits * reps))
@@ -88,14 +126,48 @@ def hea_ring(num_qubits: int, reps: int) -> QuantumCircuit:
 
 
 def mps_brick(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Each rep: RY on both qubits and CX, on pairs (0,1), (2,3), … and then (1,2), (3,4), …."""
+    """Each rep: RY on both qubits and CX, on pairs (0,1), (2,3), … and then (1,2), (3,4), ….
+
+    Args:
+        num_qubits: The circuit's width, at least 2.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.mps_brick(4, reps=2).num_parameters
+        12
+    """
     _check_size(num_qubits, reps, min_qubits=2)
     pairs = [(a, a + 1) for first in (0, 1) for a in range(first, num_qubits - 1, 2)]
     return _two_qubit_blocks("mps_brick", num_qubits, pairs * reps)
 
 
 def ttn(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Each rep: RY on both qubits and CX, along a binary tree whose root is qubit 0."""
+    """Each rep: RY on both qubits and CX, along a binary tree whose root is qubit 0.
+
+    Args:
+        num_qubits: The circuit's width, at least 2.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.ttn(4, reps=2).num_parameters
+        12
+    """
     _check_size(num_qubits, reps, min_qubits=2)
     strides = [1 << level for level in range(int(num_qubits - 1).bit_length())]
     pairs = [(a + s, a) for s in strides for a in range(0, num_qubits - s, 2 * s)]
@@ -103,19 +175,70 @@ def ttn(num_qubits: int, reps: int) -> QuantumCircuit:
 
 
 def two_local_ryrz(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Qiskit's `n_local` with RY, RZ and a line of CX."""
+    """Qiskit's `n_local` with RY, RZ and a line of CX.
+
+    Args:
+        num_qubits: The circuit's width, at least 2.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.two_local_ryrz(4, reps=2).num_parameters
+        24
+    """
     _check_size(num_qubits, reps, min_qubits=2)
     return n_local(num_qubits, ["ry", "rz"], "cx", "linear", reps=reps, name="two_local_ryrz")
 
 
 def efficient_su2_full(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Qiskit's `efficient_su2` with CX between all pairs."""
+    """Qiskit's `efficient_su2` with CX between all pairs.
+
+    Args:
+        num_qubits: The circuit's width.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.efficient_su2_full(4, reps=2).num_parameters
+        24
+    """
     _check_size(num_qubits, reps, all_pairs=True)
     return efficient_su2(num_qubits, entanglement="full", reps=reps, name="efficient_su2_full")
 
 
 def real_amplitudes_linear(num_qubits: int, reps: int) -> QuantumCircuit:
-    """Qiskit's `real_amplitudes` with a line of CX."""
+    """Qiskit's `real_amplitudes` with a line of CX.
+
+    Args:
+        num_qubits: The circuit's width.
+        reps: The number of repetitions.
+
+    Returns:
+        The circuit, with one Parameter for each rotation.
+
+    Raises:
+        InputError: If a size is too small or no whole number.
+        LimitError: If the circuit would have more than 2 million gates.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.real_amplitudes_linear(4, reps=2).num_parameters
+        12
+    """
     _check_size(num_qubits, reps)
     return real_amplitudes(num_qubits, "linear", reps=reps, name="real_amplitudes_linear")
 

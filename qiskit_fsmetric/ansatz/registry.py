@@ -28,7 +28,16 @@ _BUILT_IN: dict[str, Callable[[int, int], QuantumCircuit]] = {
 
 
 def family_names() -> list[str]:
-    """Return the names of the built-in families and of those that other packages add."""
+    """Return the names of the built-in families and of those that other packages add.
+
+    Returns:
+        The names that `family` and the commands take, the built-in ones first.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.family_names()[:3]
+        ['hea_ring', 'mps_brick', 'ttn']
+    """
     added = ExtensionManager(ENTRY_POINT_GROUP).entry_points_names()
     return [*_BUILT_IN, *sorted(set(added) - set(_BUILT_IN))]
 
@@ -38,6 +47,22 @@ def family(name: str, num_qubits: int, reps: int) -> QuantumCircuit:
 
     A package adds a family by listing a function `(num_qubits, reps) -> QuantumCircuit` in the
     entry-point group `qiskit_fsmetric.ansatz`.
+
+    Args:
+        name: One of `family_names()`.
+        num_qubits: The circuit's width.
+        reps: The number of repetitions, or of layers.
+
+    Returns:
+        The circuit.
+
+    Raises:
+        InputError: For an unknown name, a size that is not valid, or an added family that fails.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.ansatz.family("ttn", 4, reps=1).num_parameters
+        6
     """
     if check_choice("family", name, family_names()) in _BUILT_IN:
         return _BUILT_IN[name](num_qubits, reps)

@@ -24,6 +24,7 @@ class HybridRegressor(RegressorMixin, HybridModel):
     Args:
         meta_scale: 0, so that no meta-model is trained.
         epochs: More, since a curve needs more steps than a boundary.
+        learning_rate, readout_learning_rate: Lower than the classifier's.
         ansatz: `fsm.ansatz.reuploading` with 4 layers on 2 to 4 qubits. More than 16 features
             are reduced by PCA.
 

@@ -17,7 +17,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class MetaSettings:
-    """The settings of one `Sculpture.fit`, with the defaults filled in."""
+    """The settings of one `Sculpture.fit`, with the defaults filled in.
+
+    Attributes:
+        objective: "exact", "block-diag", or "energy" for a family of problems.
+        meta_scale: The λ that the model was fitted for.
+        steps: The number of training steps.
+        batch_size: The rows of each step.
+        learning_rate: The optimiser's rate, before any decay.
+        seed: The seed of the network's start and of the batches.
+        num_rows: The number of training rows.
+        conditioning_weight: For a family of problems, the weight of log κ in the loss.
+    """
 
     objective: str
     meta_scale: float
@@ -37,6 +48,10 @@ class MetaHistory:
     `log_kappa` is the paper's loss. For "exact" they are medians over the batch's exact metrics.
 
     Attributes:
+        settings: How the model was fitted.
+        log_kappa: The log condition number, (steps,).
+        lambda_min, lambda_max: The two eigenvalues whose ratio it is.
+        rank: The number of eigenvalues that count.
         gradient_norm: Of the loss by the network's parameters.
         degenerate: The paper's monitor: more than half of the eigenvalues are under 1e-10.
         energy: For a family of problems, the batch's mean energy. The metric's figures are then

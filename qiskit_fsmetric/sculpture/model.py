@@ -44,11 +44,24 @@ class Sculpture(torch.nn.Module):
     Fitted on a family of problems, it learns weights near each member's optimum instead.
 
     Args:
+        circuit: Any circuit. Its Parameters outside `inputs` are the weights.
         inputs: The Parameters that take the data, in the order of its columns. A family of
             problems needs none: its features may go to the observable alone.
         scaling: "minmax" (to half the period with which each input enters the circuit),
             "standard", or None for data that is angles already.
         hidden: The width of the encoder.
+        seed: Of the network's start and of its training. By default one is drawn and recorded.
+
+    Raises:
+        InputError: If no Parameter is left as a weight.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> circuit, inputs, weights = fsm.ansatz.sculpture(2, layers=1)
+        >>> model = fsm.Sculpture(circuit, inputs, seed=0)
+        >>> history = model.fit([[0.0, 1.0], [1.0, 0.0], [0.3, 0.6]], steps=5)
+        >>> model.predict([[0.5, 0.5]]).shape
+        (1, 6)
     """
 
     def __init__(

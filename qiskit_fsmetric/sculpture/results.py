@@ -25,9 +25,14 @@ class Evaluation:
 
     Attributes:
         log_kappa: Of the exact metric, at the generic rank.
+        random_log_kappa, random_block_log_kappa: The same two figures at uniform random weights.
         block_log_kappa: The paper's figure: block-diagonal, without eigenvalues under 1e-10.
+        rank: The exact metric's rank at `weights`.
+        generic_rank: Its rank at almost all weights, at which log κ is taken. One number.
         pac_bayes_ratio: Tr g / λ_min.
         weights: θ_task + λ·θ_meta(x).
+        meta_scale: The λ that was evaluated.
+        settings: How the model was fitted.
     """
 
     log_kappa: np.ndarray
@@ -78,7 +83,13 @@ class Evaluation:
 
 @dataclass(frozen=True, eq=False)
 class LogKappaCurve:
-    """The exact log κ at θ_task + λ·θ_meta(x) and its derivative by λ, each (scales, rows)."""
+    """The exact log κ at θ_task + λ·θ_meta(x) and its derivative by λ, each (scales, rows).
+
+    Attributes:
+        meta_scales: The values of λ, (scales,).
+        log_kappa: The exact log κ of each row at each λ.
+        derivative: Its derivative by λ (Eq. 21-22).
+    """
 
     meta_scales: np.ndarray
     log_kappa: np.ndarray

@@ -36,6 +36,7 @@ class Sculpted:
         before: The exact log κ at the initial point, or at the uniform random start.
         after: The exact log κ at `values`.
         rank: The generic rank, at which both are taken.
+        seed: The seed, which repeats the result.
     """
 
     values: np.ndarray
@@ -65,10 +66,27 @@ def sculpt(
     """Find parameter values at which the exact metric is well conditioned.
 
     Args:
+        circuit: A logical or transpiled circuit. All its parameters are trainable.
         initial_point: Values to stay near. The default is a free search from a random start.
         radius: The furthest that any parameter moves from `initial_point`.
         observable: Also seek a large gradient of it: adds −signal_weight·ln |∇⟨O⟩|² to the loss.
+        observable_layout: "logical" or "physical", where the observable's width does not tell.
+        signal_weight: The weight of the observable's term.
         steps: About how often the metric and its derivative are evaluated.
+        seed: Of the random start. By default one is drawn and recorded.
+
+    Returns:
+        The values, (circuit.num_parameters,), and log κ before and after.
+
+    Raises:
+        InputError: For values or an observable that do not fit the circuit.
+        LimitError: Before any work, if it would take too much time or memory.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> result = fsm.sculpt(fsm.ansatz.hea_ring(3, reps=1), seed=0)
+        >>> result.values.shape, result.after < result.before
+        ((6,), True)
     """
     program, seed, steps = as_program(circuit), resolve_seed(seed), check_count("steps", steps)
     radius = check_number("radius", radius, positive=True)

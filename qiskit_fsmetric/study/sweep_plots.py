@@ -11,7 +11,20 @@ from .sweep_result import NO_META, SCULPTURE, TASKS, UNTRAINED, Sweep, Task
 
 
 def plot_sweep(sweep: Sweep) -> Figure:
-    """Above, the last epoch against λ, with standard errors over the splits; below, every epoch."""
+    """Above, the last epoch against λ, with standard errors over the splits; below, every epoch.
+
+    Args:
+        sweep: The result of `meta_scale_sweep`.
+
+    Returns:
+        A Matplotlib figure, with the paper's figures 7-12 and the controls.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> X, y = [[row] for row in range(20)], [0] * 10 + [1] * 10
+        >>> quick = {"splits": 2, "epochs": 2, "meta_steps": 1, "workers": 1}
+        >>> figure = fsm.plot_sweep(fsm.meta_scale_sweep(X, y, meta_scales=[0.5], **quick))
+    """
     task = TASKS[sweep.settings["task"]]
     labels = {
         "loss": "training loss",
