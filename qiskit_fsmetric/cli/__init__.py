@@ -12,6 +12,7 @@ import typer
 from .._util.text import printable
 from ..errors import FSMetricError
 from .analyze import analyze
+from .minimize import minimize
 from .predict import predict
 from .sculpt import sculpt
 from .study import study
@@ -21,6 +22,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 # Commands, in the order of the help text.
 app.command()(analyze)
+app.command()(minimize)
 app.command()(sculpt)
 app.command()(train)
 app.command()(predict)
