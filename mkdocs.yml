@@ -69,12 +69,10 @@ nav:
   - Start: index.md
   - Concepts: concepts.md
   - Tutorials:
-      - tutorials/1_will_it_train.md
-      - tutorials/2_plugins_and_passes.md
-      - tutorials/3_noise_and_layout.md
-      - tutorials/4_sculpture_and_classifier.md
-      - tutorials/5_vqe_and_runtime.md
-      - tutorials/6_transpilation_study.md
+      - A classifier and a regressor: tutorials/3_classifier_and_regressor.md
+      - Checking your pass: tutorials/4_check_your_pass.md
+      - Sculpture: tutorials/5_sculpture.md
+      - The transpilation study: tutorials/6_transpilation_study.md
   - How-to guides:
       - Read a report: reports.md
       - Minimise an energy or a cost: minimize.md
@@ -98,6 +96,7 @@ nav:
       - Limits and file formats: limits.md
   - Results:
       - Overview: results/index.md
+      - Tailoring and layout: results/tailoring.md
       - Sculpture and the classifier: results/sculpture.md
       - Speed: performance.md
   - Project:

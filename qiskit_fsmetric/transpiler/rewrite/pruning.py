@@ -197,6 +197,9 @@ def _is_identity(item: CircuitInstruction) -> bool:
 class PruneRedundant(TransformationPass, metaclass=NeverEqual):
     """Apply `prune`, whose arguments it takes. `property_set["pruned"]` says what went.
 
+    Args:
+        wrt, inputs, distribution, seed: As for `prune`.
+
     Example:
         >>> from qiskit.circuit.library import real_amplitudes
         >>> PruneRedundant(seed=0)(real_amplitudes(2, reps=4)).num_parameters
