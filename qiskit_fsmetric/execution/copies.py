@@ -50,13 +50,24 @@ class Copies(NamedTuple):
 
     def circuit(self, one: QuantumCircuit, backend: BackendV2) -> QuantumCircuit:
         """Return all copies as one circuit, in which they share their Parameters."""
-        return side_by_side(one, self.wires[0], self.wires, backend) if self.wires[1:] else one
+        if len(self.wires) == 1:
+            return one
+        from ..transpiler import on_own_wires
+
+        small, whole = on_own_wires(one, self.wires[0]), QuantumCircuit(one.num_qubits)
+        for wires in self.wires:
+            whole.compose(small, wires, inplace=True)
+        if not isa_fault(whole, backend.target):
+            return whole
+        # Some of a copy's couplers run the other way.
+        in_place = list(range(whole.num_qubits))
+        return transpile(whole, backend, initial_layout=in_place, optimization_level=1)
 
     def summed(self, observable: SparsePauliOp) -> SparsePauliOp:
         """Return the sum over all copies. In their mean, Qiskit could drop the small terms."""
         if len(self.wires) == 1:
             return observable
-        return SparsePauliOp.sum([moved(observable, self.wires[0], to) for to in self.wires])
+        return SparsePauliOp.sum([_moved(observable, self.wires[0], to) for to in self.wires])
 
 
 def find_copies(
@@ -96,30 +107,14 @@ def _helpful(
         if loss > 2 * least_loss + _SPARE_LOSS or more.effective_shots <= found.effective_shots:
             break
         # The grouping into bases is greedy, and on other wires it can come out worse.
-        if sent_bases([moved(each, own, wires) for each in observables]) <= bases:
+        if sent_bases([_moved(each, own, wires) for each in observables]) <= bases:
             found = more
         if len(found.wires) == most:
             break
     return found
 
 
-def side_by_side(
-    circuit: QuantumCircuit, old: Sequence[int], places: Sequence[Sequence[int]], backend: BackendV2
-) -> QuantumCircuit:
-    """Return what the circuit does on the wires `old`, on each of the places instead."""
-    from ..transpiler import on_own_wires
-
-    small, whole = on_own_wires(circuit, old), QuantumCircuit(circuit.num_qubits)
-    for wires in places:
-        whole.compose(small, wires, inplace=True)
-    if not isa_fault(whole, backend.target):
-        return whole
-    # Some of a copy's couplers run the other way.
-    in_place = list(range(whole.num_qubits))
-    return transpile(whole, backend, initial_layout=in_place, optimization_level=1)
-
-
-def moved(observable: SparsePauliOp, old: Sequence[int], new: Sequence[int]) -> SparsePauliOp:
+def _moved(observable: SparsePauliOp, old: Sequence[int], new: Sequence[int]) -> SparsePauliOp:
     """Return the observable with the wires `new` in place of `old`, which hold all of it."""
     z, x = np.zeros((2, *observable.paulis.z.shape), bool)
     z[:, new], x[:, new] = observable.paulis.z[:, old], observable.paulis.x[:, old]

@@ -10,7 +10,7 @@ from qiskit import ClassicalRegister, QuantumCircuit
 from qiskit.primitives import StatevectorEstimator
 from qiskit.quantum_info import SparsePauliOp
 
-from .._ir import AngleMap, Operator, Program, as_paulis, isa_fault, layout_wires
+from .._ir import Operator, Program, as_paulis, isa_fault, layout_wires
 from ..cost import Cost
 from ..typing import Approximation
 from .engine_evaluator import EngineEvaluator as EngineEvaluator
@@ -95,14 +95,6 @@ class ShiftEvaluator:
         pieces = [one.placement.observables[k] for k in readout.batches[0].observables]
         scaled = map(SparsePauliOp.__mul__, pieces, readout.matrix.toarray()[0])
         return one.bound(self._gates.angles.evaluate(point[None])[0]), SparsePauliOp.sum([*scaled])
-
-    def on_device(self) -> tuple[QuantumCircuit, list[SparsePauliOp], AngleMap, list[int]]:
-        """Return a typical copy, unbound, and `planner.readouts.sent` on its wires.
-
-        The map gives the gate angles, of which its Parameters take those in the list.
-        """
-        circuit, sent, columns = self._experiment.typical()
-        return circuit, sent, self._gates.angles, columns
 
     def sampled(self, point: np.ndarray) -> QuantumCircuit:
         """Return the user's state at `point` for the device, with qubit i measured into bit i."""

@@ -19,7 +19,6 @@ from .._ir import bounds_rzz, steps_of
 from .._util.checks import check_array
 from ..cost import Cost
 from ..errors import InputError
-from .copies import moved, side_by_side
 from .mitigation import Overhead
 from .placement import Placement, Placer
 from .readout import as_sent, sent_bases
@@ -85,16 +84,6 @@ class Experiment:
         part.digest = fingerprint([self.digest, "copies", count])[:32]
         part._prepare(self.placement._replace(copies=self.copies.first(count)))
         return part
-
-    def typical(self) -> tuple[QuantumCircuit, list[SparsePauliOp], list[int]]:
-        """Return the median copy, its observables, and the angles that its Parameters take."""
-        circuit, observables, copies = self.placement
-        median = np.argsort(copies.losses)[(len(copies.losses) - 1) // 2]
-        if median:
-            own, wires = copies.wires[0], copies.wires[median]
-            circuit = side_by_side(circuit, own, [wires], self._device.backend)
-            observables = [moved(each, own, wires) for each in observables]
-        return circuit, list(observables), self._columns
 
     def bound(self, angles: np.ndarray) -> QuantumCircuit:
         """Return the circuit at one row of angles, as an estimator runs it."""

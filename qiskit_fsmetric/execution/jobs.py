@@ -41,7 +41,6 @@ class Jobs:
 
     Attributes:
         budget: QPU seconds for everything that the run's directory records.
-        shots: For each circuit, in the coming calls that name none. None for the device's.
         count: Jobs that this run has used, whether bought now or earlier.
         used: The tags of the recorded ones. No result serves twice in a run.
         stds: The standard errors of the values that the last call returned.
@@ -58,7 +57,6 @@ class Jobs:
         self._announced = False
         self._last_result: float | None = None
         self.budget = budget
-        self.shots: int | None = None
         self.count = 0
         self.used: set[str] = set()
         self.stds: list[np.ndarray] = []
@@ -71,9 +69,7 @@ class Jobs:
     def cost(self, sizes: Sequence[tuple[Experiment, int]], shots: int | None = None) -> Cost:
         """Return the cost of one call of `estimate` with so many rows of each experiment."""
         parts = [Part(index, 0, rows) for index, (_, rows) in enumerate(sizes) if rows]
-        jobs = fill_jobs(
-            parts, [experiment for experiment, _ in sizes], self._device, shots or self.shots
-        )
+        jobs = fill_jobs(parts, [experiment for experiment, _ in sizes], self._device, shots)
         return sum((cost for _, cost in jobs), Cost())
 
     def announce(self, cost: Cost, subject: str) -> None:
@@ -102,7 +98,7 @@ class Jobs:
             if not self._announced:
                 sizes = [(experiment, len(angles)) for experiment, angles in requests]
                 self.announce(self.cost(sizes, shots), "The first call")
-            orders = self._orders(requests, shots or self.shots)
+            orders = self._orders(requests, shots)
             # All jobs enter the queue before the first wait, so that a batch runs them together.
             self._buy(orders, requests)
             self._wait_for_all(orders)

@@ -107,8 +107,24 @@ def next_record_path(directory: Path, tag: str) -> Path:
 def read_job_records(directory: FilePath) -> list[JobRecord]:
     """Return the records in a run's directory, in the order of their submission.
 
+    Args:
+        directory: The `checkpoint` of a run.
+
+    Returns:
+        One record for each job, with its status and the QPU time that it cost.
+
     Raises:
         CheckpointError: A record is damaged.
+
+    Example:
+        >>> import tempfile
+        >>> from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+        >>> import qiskit_fsmetric as fsm
+        >>> run = {"backend": FakeManilaV2(), "optimizer": "spsa", "steps": 1, "seed": 0}
+        >>> with tempfile.TemporaryDirectory() as directory:
+        ...     _ = fsm.minimize(fsm.ansatz.ttn(2, 1), "ZZ", checkpoint=directory, **run)
+        ...     len(fsm.read_job_records(directory)) > 0
+        True
     """
     return [read_job_record(path) for path in record_paths(directory)]
 

@@ -45,6 +45,7 @@ class CircuitLayer(torch.nn.Module):
     Arithmetic is in double precision, and the output has the input's floating type.
 
     Args:
+        circuit: A circuit with Parameters for the data and for the weights.
         inputs: The Parameters that take the data, in the order of its columns. May be empty.
         observables: One observable or a list. Those of logical width are mapped for you.
         initial_weights: An array or a mapping by Parameter. The default is near zero.

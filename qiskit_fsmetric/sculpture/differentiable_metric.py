@@ -21,6 +21,7 @@ class DifferentiableMetric(torch.nn.Module):
     mode: second derivatives, forward mode and torch.func raise an error.
 
     Args:
+        circuit: A logical or transpiled circuit.
         wrt: The trainable parameters. The default is all.
         inputs: The data parameters, as the opposite of `wrt`. Their values are part of each row.
         approx: "full", "block-diag" or "diag".

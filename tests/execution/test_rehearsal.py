@@ -1,6 +1,7 @@
 """Runs on a noisy chip: rehearsed, tailored, and as several copies."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from qiskit_ibm_runtime import EstimatorV2
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qiskit_fsmetric as fsm
+from benchmarks.wide_models import kicked_ising
 from qiskit_fsmetric._billing import default_cost
 from qiskit_fsmetric._ir import as_program, isa_fault
+from qiskit_fsmetric._util.limits import work_limit
 from qiskit_fsmetric.execution import EngineEvaluator, Run, ShiftEvaluator, placement
 from tests.cloud import Cloud, Killed, decode
 from tests.examples import ANSATZ, ISING, reference_jacobian, reference_values
@@ -245,7 +248,15 @@ def test_a_light_cone_past_the_statevector_s_limit_trains_by_propagation():
     (value := layer()).backward()
     assert value.item() == pytest.approx(np.cos(0.1) ** 40, abs=2e-3)
     assert layer.weight.grad.item() == pytest.approx(-40 * np.tan(0.1) * value.item(), rel=0.02)
+    assert pickle.loads(pickle.dumps(layer))().item() == pytest.approx(value.item(), abs=2e-3)
     values, errors = EngineEvaluator(as_program(circuit), [observable]).measure(np.array([[0.1]]))
     assert abs(values - np.cos(0.1) ** 40) <= 2 * errors + 1e-12
     with pytest.raises(fsm.LimitError):
         fsm.CircuitLayer(circuit, [], observable, estimator=fsm.ExactEstimator())()
+
+
+def test_a_layer_refuses_a_value_that_propagation_cannot_resolve():
+    circuit, observable = kicked_ising(20, [62])
+    layer = fsm.CircuitLayer(circuit, [], observable, initial_weights=[np.pi / 4])
+    with work_limit(2e8), pytest.raises(fsm.LimitError, match="leaves an error of"):
+        layer()
