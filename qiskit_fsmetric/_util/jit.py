@@ -20,7 +20,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 # name under which each is cached.
 _DRAWN_ON_BY_ALL = ("_util/jit", "_util/simd", "_util/splitmix")
 _DRAWN_ON_IN = {
-    "_sim/statevector": ("schedule", "sweeps"),
+    "_sim/statevector": ("schedule", "scratch", "butterflies", "phases"),
     "_sim/propagation": ("strings", "steps", "search", "graph"),
 }
 

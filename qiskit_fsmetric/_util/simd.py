@@ -8,6 +8,7 @@ from llvmlite import ir
 from llvmlite.ir import IRBuilder as Builder, Value
 from numba import types
 from numba.core.base import BaseContext as Context
+from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.core.typing.templates import Signature
 from numba.extending import (
     intrinsic as numba_intrinsic,
@@ -31,6 +32,8 @@ intrinsic: Callable[..., Callable[..., Any]] = numba_intrinsic
 _DOUBLE = ir.DoubleType()
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 _COMPLEX = ir.VectorType(_DOUBLE, 2)
+_INT = ir.IntType(64)
+_INTS = ir.VectorType(_INT, LANES)
 
 
 class _VectorType(types.Type):
@@ -58,7 +61,7 @@ _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 
 
-def _address(
+def address(
     context: Context, builder: Builder, array_type: Type, array: Value, index: Value, of: Value
 ) -> Value:
     data = context.make_array(array_type)(context, builder, array).data
@@ -74,13 +77,15 @@ def _shuffle(builder: Builder, first: Value, second: Value, order: Iterable[int]
 def _lane_addresses(
     context: Context, builder: Builder, signature: Signature, args: Values
 ) -> Values:
-    addresses = []
-    for lane in range(LANES):
-        index = ir.IntType(64)(lane)
-        start = _address(context, builder, signature.args[1], args[1], index, ir.IntType(64))
-        index = builder.xor(builder.load(start), args[2])
-        addresses.append(_address(context, builder, signature.args[0], args[0], index, _COMPLEX))
-    return addresses
+    data = address(context, builder, signature.args[0], args[0], args[2].type(0), _DOUBLE)
+    places = [builder.xor(start, args[2]) for start in unpack_tuple(builder, args[1])]
+    return [builder.bitcast(builder.gep(data, [p]), _COMPLEX.as_pointer()) for p in places]
+
+
+def _broadcast(builder: Builder, value: Value) -> Value:
+    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * LANES)
 
 
 @intrinsic
@@ -88,7 +93,7 @@ def load(_: object, array: Type, index: Type) -> Intrinsic:
     """Read the doubles from flat position `index` of a contiguous array."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        return builder.load(_address(context, builder, array, args[0], args[1], _VECTOR), align=8)
+        return builder.load(address(context, builder, array, args[0], args[1], _VECTOR), align=8)
 
     return vector(array, types.int64), generate
 
@@ -97,7 +102,7 @@ def load(_: object, array: Type, index: Type) -> Intrinsic:
 def store(_: object, array: Type, index: Type, value: Type) -> Intrinsic:
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
         builder.store(
-            args[2], _address(context, builder, array, args[0], args[1], _VECTOR), align=8
+            args[2], address(context, builder, array, args[0], args[1], _VECTOR), align=8
         )
 
     return types.void(array, types.int64, vector), generate
@@ -108,8 +113,7 @@ def splat(_: object, value: Type) -> Intrinsic:
     """Put one number in every lane."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
-        first = builder.insert_element(_VECTOR(ir.Undefined), args[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, first, [0] * LANES)
+        return _broadcast(builder, args[0])
 
     return vector(types.float64), generate
 
@@ -138,8 +142,59 @@ def exchange(_: object, value: Type, bit: Type) -> Intrinsic:
 
 
 @intrinsic
+def any_below(_: object, value: Type, bound: Type) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        below = builder.fcmp_ordered("<", args[0], _broadcast(builder, args[1]))
+        bits = builder.bitcast(below, ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, types.float64), generate
+
+
+@intrinsic
+def lane_places(_: object, array: Type) -> Intrinsic:
+    """Read an index for each lane into registers, where no store can change it."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        places = [address(context, builder, array, args[0], _INT(k), _INT) for k in range(LANES)]
+        return context.make_tuple(builder, signature.return_type, [builder.load(p) for p in places])
+
+    return types.UniTuple(types.int64, LANES)(array), generate
+
+
+@intrinsic
+def pick(_: object, array: Type, starts: Type, offset: Type) -> Intrinsic:
+    """Read flat position `starts[lane] + offset` into each lane."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        first, picked = address(context, builder, array, args[0], args[2], _DOUBLE), _VECTOR(None)
+        for lane, start in enumerate(unpack_tuple(builder, args[1])):
+            value = builder.load(builder.gep(first, [start]))
+            picked = builder.insert_element(picked, value, ir.IntType(32)(lane))
+        return picked
+
+    return vector(array, starts, types.int64), generate
+
+
+@intrinsic
+def negate_odd(_: object, value: Type, masks: Type, mask: Type) -> Intrinsic:
+    """Negate the lanes for which `masks[lane] & mask` has an odd number of bits."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        own = builder.load(address(context, builder, masks, args[1], _INT(0), _INTS), align=8)
+        count = get_or_insert_function(
+            builder.module, ir.FunctionType(_INTS, [_INTS]), f"llvm.ctpop.v{LANES}i64"
+        )
+        counts = builder.call(count, [builder.and_(own, _broadcast(builder, args[2]))])
+        signs = builder.shl(counts, _INTS([63] * LANES))
+        return builder.bitcast(builder.xor(builder.bitcast(args[0], _INTS), signs), _VECTOR)
+
+    return vector(vector, masks, types.int64), generate
+
+
+@intrinsic
 def gather(_: object, amplitudes: Type, starts: Type, offset: Type) -> Intrinsic:
-    """Read amplitude `starts[lane] ^ offset` into each lane, as real and imaginary vectors."""
+    """Read the amplitude `starts[lane] ^ offset` doubles in, as real and imaginary vectors."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         parts = [
@@ -164,9 +219,9 @@ def scatter(
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
         halves = [_shuffle(builder, args[3], args[4], _unpack(part)) for part in (0, 1)]
-        for lane, address in enumerate(_lane_addresses(context, builder, signature, args)):
+        for lane, place in enumerate(_lane_addresses(context, builder, signature, args)):
             half = halves[lane & 1]
-            builder.store(_shuffle(builder, half, half, (lane & ~1, lane | 1)), address, align=8)
+            builder.store(_shuffle(builder, half, half, (lane & ~1, lane | 1)), place, align=8)
 
     return types.void(amplitudes, starts, types.int64, vector, vector), generate
 
@@ -196,11 +251,21 @@ def bit_length(_: object, mask: Type) -> Intrinsic:
 
 
 @intrinsic
+def trailing_zeros(_: object, mask: Type) -> Intrinsic:
+    """Count the zeros below the lowest set bit, of which there must be one."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
 def at(_: object, array: Type, index: Type) -> Intrinsic:
     """Read flat position `index`, without the cost of allowing for a negative one."""
 
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> Value:
         element = context.get_data_type(array.dtype)
-        return builder.load(_address(context, builder, array, args[0], args[1], element))
+        return builder.load(address(context, builder, array, args[0], args[1], element))
 
     return array.dtype(array, types.int64), generate

@@ -17,7 +17,7 @@ from ..._ir import Program
 from .half_angles import HalfAngles, half_angles
 from .operators import add_paulis, make_terms, pauli_overlaps
 from .rotations import evolve, unwind
-from .schedule import Schedule, commuting_levels, schedule
+from .schedule import Schedule, commuting_levels
 from .space import Space
 
 _IDENTITY = np.zeros(3, np.int64)
@@ -72,7 +72,7 @@ class DerivativeStates:
         self._rotations, self._columns = np.array(entries, np.int64).reshape(-1, 2).T
         stops, entry_levels = np.unique(levels[order][self._rotations], return_inverse=True)
         self._ends = np.searchsorted(levels[order], stops, side="right").tolist()
-        self._plan = cache(lambda start, stop: schedule(self._space.paulis, start, stop))
+        self._plan = cache(lambda start, stop: Schedule(self._space.paulis, start, stop))
         self._legs = [self._plan(*ends) for ends in pairwise([0, *self._ends])]
         by_block: dict[int, list[int]] = {}
         for entry, (_, column) in enumerate(entries):

@@ -1,8 +1,11 @@
 """Orders rotations so that the kernel touches memory as little as it can.
 
-A *run* is a group of rotations whose X-parts span at most TILE_BITS dimensions. The state splits
-into cosets of that span, which evolve apart, each small enough for the first-level cache. Within a
-run, a *sweep* is a group of rotations that all act inside the same pairs of amplitudes.
+A *run* is a group of rotations whose X-parts span few dimensions. The state splits into cosets of
+that span, the *tiles*, which evolve apart, each small enough for the cache. Within a run, a *sweep*
+is one pass over the tile: a butterfly of a few rotations, or any number of diagonal ones.
+
+A *place* in a tile is twice an amplitude's index, plus one for its imaginary part. In these terms
+−iP is always real: it takes place u ^ x to place u, with the sign (−1)^(z·u), where z·x is odd.
 """
 
 from typing import NamedTuple
@@ -10,40 +13,79 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._util.jit import inlined, kernel, variable
-from ..._util.simd import at, bit_length, parity
+from ..._util.simd import LANES, at, bit_length, parity
 
-TILE_BITS = 8
-MAX_SWEEP = 6
-"""Longer sweeps could overflow before the kernel next rescales."""
+TILE_BITS = 12
+TABLE_BITS = 6
+"""A sweep of diagonal rotations has at most this many independent signs."""
+RADIX = 3
+"""The rotations in a butterfly. With more, its tangents would not stay in registers."""
+SIGNS_FROM = 32
+"""A move holds its change of place, in doubles, and from this bit the signs that it flips."""
 
-DIAGONAL, LIKE_X, LIKE_Y = range(3)
-
+# Cycles for one cell of a tile: a sweep, by the tile's bits, and a run's copying in and out.
+_SWEEP_COSTS, _RUN_COST = {8: 4.2, 9: 5.0, 10: 5.3, 11: 5.7, 12: 6.5}, 18
+_SMALL_TILE = min(_SWEEP_COSTS)
+"""Fits the first-level cache; the others fit the second."""
+_FEWEST_PHASES = 3
 _LOOK_AHEAD = 96
-# The columns of a schedule's tables. An amplitude's partner has the other sign if a step FLIPS.
+# The columns of the tables.
 FIRST, STOP, TILE_SIZE_BITS, USED_BITS, BASIS = range(5)
-TILE_X, TILE_USED, SWEEP_COLUMNS = range(2, 5)
-KIND, TILE_Z, FLIPS, ROTATION, SIGN, Z_PART, STEP_COLUMNS = range(7)
+IS_PHASES, INNER_BITS, OUTER_BITS, PARTNERS = range(2, 6)
+MOVES = PARTNERS + RADIX
+SWEEP_COLUMNS = MOVES + TILE_BITS + 1
+ROTATION, Z_PART, TABLE_Z, STEP_COLUMNS = range(4)
+# What a rotation adds to the span of a group of each kind, or −1 if it cannot be a member.
+_IN_RUN, _IN_BUTTERFLY, _OFF_DIAGONAL, _IN_PHASES, _TILE_Z, _KEYS = range(6)
 
 
-class Schedule(NamedTuple):
+class Tables(NamedTuple):
     runs: np.ndarray
     """Rows of: first sweep, stop sweep, tile bits, bits in use, then the tile's basis."""
     sweeps: np.ndarray
-    """Rows of: first step, stop step, X-part in the tile, amplitudes of the tile in use."""
+    """Rows of: first step, stop step, whether it is a sweep of phases, the bits of its inner and
+    outer loop, each step's move to a place's partner, then the move to the next group of places
+    for each count of trailing zeros in that group's number."""
     steps: np.ndarray
-    """Rows of: kind, Z-part in the tile, whether a pair's signs differ, rotation, sign, Z-part."""
+    """Rows of: rotation; twice the Z-part, plus 1 for a minus sign; Z-part in a table of phases."""
 
 
-def schedule(paulis: np.ndarray, start: int = 0, stop: int | None = None) -> Schedule:
-    """Plan `paulis[start:stop]`, rows of (x, z, phase), after the earlier ones acted on |0⟩."""
-    order = np.arange(start, len(paulis) if stop is None else stop)
-    count = len(order)
-    runs = np.empty((count, BASIS + TILE_BITS), np.int64)
-    sweeps = np.empty((count, SWEEP_COLUMNS), np.int64)
-    steps = np.empty((count, STEP_COLUMNS), np.int64)
-    scratch = np.empty((2, max(_LOOK_AHEAD, TILE_BITS)), np.int64)
-    num_runs, num_sweeps = _plan(paulis, start, order, runs, sweeps, steps, *scratch)
-    return Schedule(runs[:num_runs], sweeps[:num_sweeps], steps)
+class Schedule:
+    """Plans `paulis[start:stop]`, rows of (x, z, phase), after the earlier ones acted on |0⟩."""
+
+    def __init__(self, paulis: np.ndarray, start: int = 0, stop: int | None = None) -> None:
+        self._paulis, self._start = paulis[:stop], start
+        self._chosen: dict[tuple[int, int], Tables] = {}
+
+    def tables(self, states: np.ndarray, back: int = 0) -> Tables:
+        """Return the cheapest plan whose tiles leave no lane empty for states of this shape."""
+        widest = max(min((states.size // LANES).bit_length() - 1 + back, TILE_BITS), _SMALL_TILE)
+        if (widest, back) not in self._chosen:
+            # Going back, the cache holds a tile of the costate too.
+            plans = [self._planned(_SMALL_TILE - back)]
+            costs = [_SWEEP_COSTS[_SMALL_TILE]]
+            for bits in range(min(widest, _SMALL_TILE + 2), widest + 1):
+                if bits > _SMALL_TILE and len(plans[-1].runs) > 1:
+                    plans.append(self._planned(bits - back))
+                    costs.append(_SWEEP_COSTS[bits])
+            best = np.argmin(list(map(_cost, plans, costs))) if len(plans) > 1 else 0
+            self._chosen[widest, back] = plans[best]
+        return self._chosen[widest, back]
+
+    def _planned(self, tile_bits: int) -> Tables:
+        count = len(self._paulis) - self._start
+        widths = BASIS + TILE_BITS, SWEEP_COLUMNS, STEP_COLUMNS
+        tables = Tables(*[np.zeros((count, width), np.int64) for width in widths])
+        order = np.arange(self._start, len(self._paulis))
+        keys = np.empty((_KEYS, len(self._paulis)), np.int64)
+        spare = np.empty((3, _LOOK_AHEAD), np.int64)
+        num_runs, num_sweeps = _plan(self._paulis, order, tile_bits, *tables, keys, spare)
+        return Tables(tables.runs[:num_runs], tables.sweeps[:num_sweeps], tables.steps)
+
+
+def _cost(tables: Tables, sweep_cost: float) -> float:
+    runs = tables.runs
+    return (_RUN_COST + sweep_cost * (runs[:, STOP] - runs[:, FIRST])) @ 2.0 ** runs[:, USED_BITS]
 
 
 @inlined
@@ -70,19 +112,20 @@ def _insert(mask: int, basis: np.ndarray, size: int) -> None:
 @kernel
 def _take(
     paulis: np.ndarray,
+    keys: np.ndarray,
     order: np.ndarray,
     dimensions: int,
-    most: int,
+    independent: int,
     basis: np.ndarray,
     skipped: np.ndarray,
 ) -> tuple[int, int]:
-    """Move to the front of `order` the rotations that fit in a span and may go first."""
+    """Move to the front of `order` the rotations whose keys fit in a span and that may go first."""
     taken = size = num_skipped = variable(0)
     for position in range(len(order)):
         k = order[position]
         x, z = paulis[k, 0], paulis[k, 1]
-        outside = _reduce(x, basis, size)
-        free = outside == 0 or size < dimensions
+        outside = _reduce(keys[k], basis, size)
+        free = keys[k] >= 0 and (size < dimensions if outside else not independent)
         other = num_skipped
         while free and other:
             other -= 1
@@ -96,39 +139,90 @@ def _take(
         else:
             skipped[num_skipped] = k
             num_skipped += 1
-        if taken == most or num_skipped == _LOOK_AHEAD:
+        if (independent and size == dimensions) or num_skipped == _LOOK_AHEAD:
             break
     for other in range(num_skipped):
         order[taken + other] = skipped[other]
     return taken, size
 
 
+@inlined
+def _top_bits(mask: int, basis: np.ndarray, size: int) -> int:
+    """Return the coordinates of a mask in a basis that `_insert` built."""
+    coordinates = 0
+    for k in range(size):
+        coordinates |= (mask >> (bit_length(basis[k]) - 1) & 1) << k
+    return coordinates
+
+
+@inlined
+def _parities(mask: int, others: np.ndarray, size: int) -> int:
+    bits = 0
+    for k in range(size):
+        bits |= parity(mask & others[k]) << k
+    return bits
+
+
+@inlined
+def _move(change: int, zs: np.ndarray, signs: int) -> int:
+    return change * LANES | _parities(change, zs, signs) << SIGNS_FROM
+
+
+@inlined
+def _fill_moves(
+    sweep: np.ndarray, partners: int, bits: int, zs: np.ndarray, basis: np.ndarray
+) -> None:
+    """Find moves that reach every group of places, as many as can be without a change of sign."""
+    size = inside = variable(0)
+    for k in range(partners):
+        outside = _reduce(sweep[PARTNERS + k], basis, k)
+        _insert(outside, basis, k)
+        inside |= 1 << (bit_length(outside) - 1)
+        sweep[PARTNERS + k] = _move(sweep[PARTNERS + k], zs, partners)
+    inner, last = 0, bits - partners
+    for k in range(partners + bits):
+        if k < partners:
+            move = sweep[PARTNERS + k]
+        elif inside >> (k - partners) & 1:
+            continue
+        else:
+            move = _move(1 << (k - partners), zs, partners)
+        move = _reduce(move, basis, size)
+        changes_signs = move >> SIGNS_FROM != 0
+        if changes_signs:
+            _insert(move, basis, size)
+            size += 1
+        if k >= partners:
+            last -= changes_signs
+            sweep[MOVES + (last if changes_signs else inner)] = move
+            inner += not changes_signs
+    sweep[INNER_BITS], sweep[OUTER_BITS] = inner, bits - partners - inner
+
+
 @kernel
 def _plan(
     paulis: np.ndarray,
-    start: int,
     order: np.ndarray,
+    tile_bits: int,
     runs: np.ndarray,
     sweeps: np.ndarray,
     steps: np.ndarray,
+    keys: np.ndarray,
     spare: np.ndarray,
-    skipped: np.ndarray,
 ) -> tuple[int, int]:
+    span, zs, skipped = spare[0], spare[1], spare[2]
+    no, yes, radix = variable(0), variable(1), variable(RADIX)
     # Amplitudes beyond the bits that rotations have flipped so far are still zero.
     used = 1
-    for k in range(start):
-        used = max(used, bit_length(paulis[k, 0]))
-    # A half tile fits the cache better, and costs a narrow state few extra runs.
-    tile_bits = variable(TILE_BITS - 1)
     for k in range(len(paulis)):
-        if paulis[k, 0] >> TILE_BITS:
-            tile_bits = TILE_BITS
-    one, longest = variable(1), variable(MAX_SWEEP)
+        keys[_IN_RUN, k] = paulis[k, 0]
+        if k < len(paulis) - len(order):
+            used = max(used, bit_length(paulis[k, 0]))
     done = num_runs = num_sweeps = variable(0)
     while done < len(order):
         run = runs[num_runs]
         basis = run[BASIS:]
-        taken, size = _take(paulis, order[done:], tile_bits, len(order), basis, skipped)
+        taken, size = _take(paulis, keys[_IN_RUN], order[done:], tile_bits, no, basis, skipped)
         run_stop = done + taken
         run[USED_BITS] = max(used, bit_length(basis[size - 1])) if size else used
         for bit in range(run[USED_BITS]):
@@ -137,27 +231,55 @@ def _plan(
                 _insert(outside, basis, size)
                 size += 1
         run[FIRST], run[TILE_SIZE_BITS] = num_sweeps, size
+        for position in range(done, run_stop):
+            k = order[position]
+            x, imaginary = paulis[k, 0], ~paulis[k, 2] & 1
+            z = _parities(paulis[k, 1], basis, size) << 1
+            keys[_TILE_Z, k] = z | imaginary
+            keys[_IN_BUTTERFLY, k] = _top_bits(x, basis, size) << 1 | imaginary
+            keys[_OFF_DIAGONAL, k] = keys[_IN_BUTTERFLY, k] if x else -1
+            keys[_IN_PHASES, k] = -1 if x else z
+        rank = min(TABLE_BITS, max(size - 2, 3))
         while done < run_stop:
-            taken, moves = _take(paulis, order[done:run_stop], one, longest, spare, skipped)
-            x = spare[0] if moves else basis[0]
-            used = max(used, bit_length(x))
-            tile_x = tile_used = 0
-            for k in range(size):
-                tile_x |= (x >> (bit_length(basis[k]) - 1) & 1) << k
-                tile_used += bit_length(basis[k]) <= used
+            # Diagonal rotations wait for as long as they can, and then go together.
+            rest, phases = order[done:run_stop], False
+            taken, signs = _take(paulis, keys[_OFF_DIAGONAL], rest, radix, yes, span, skipped)
+            if taken < radix:
+                ready, signs = _take(paulis, keys[_IN_PHASES], rest[taken:], rank, no, zs, skipped)
+                if ready < _FEWEST_PHASES:
+                    taken, _ = _take(paulis, keys[_IN_BUTTERFLY], rest, radix, yes, span, skipped)
+                elif not taken:
+                    taken, phases = ready, True
             sweep = sweeps[num_sweeps]
-            sweep[FIRST], sweep[STOP] = done, done + taken
-            sweep[TILE_X], sweep[TILE_USED] = tile_x, 1 << tile_used
-            num_sweeps += 1
-            for position in range(done, done + taken):
-                pauli, step = paulis[order[position]], steps[position]
-                step[KIND] = LIKE_X + (pauli[2] & 1) if pauli[0] else DIAGONAL
-                step[TILE_Z] = 0
-                for k in range(size):
-                    step[TILE_Z] |= parity(pauli[1] & basis[k]) << k
-                step[FLIPS], step[ROTATION] = parity(pauli[1] & x), order[position]
-                step[SIGN], step[Z_PART] = pauli[2] >> 1, pauli[1]
+            sweep[FIRST], sweep[STOP], sweep[IS_PHASES] = done, done + taken, phases
+            for member in range(taken):
+                k, position, table_z = rest[member], done + member, 0
+                if phases:
+                    # The table doubles as it is built, so steps that need little of it go first.
+                    table_z = _top_bits(keys[_IN_PHASES, k], zs, signs)
+                    while position > done and steps[position - 1, TABLE_Z] > table_z:
+                        for column in range(STEP_COLUMNS):
+                            steps[position, column] = steps[position - 1, column]
+                        position -= 1
+                else:
+                    sweep[PARTNERS + member], zs[member] = keys[_IN_BUTTERFLY, k], keys[_TILE_Z, k]
+                    used = max(used, bit_length(paulis[k, 0]))
+                steps[position, ROTATION], steps[position, TABLE_Z] = k, table_z
+                steps[position, Z_PART] = paulis[k, 1] << 1 | parity(paulis[k, 2])
+            bits = variable(1)
+            for k in range(size):
+                bits += bit_length(basis[k]) <= used
+            if phases:
+                sweep[OUTER_BITS] = bits - 1
+                for k in range(bits - 1):
+                    sweep[MOVES + k] = _move(2 << k, zs, signs)
+            else:
+                _fill_moves(sweep, taken, bits, zs, span)
+            # Counting up flips a bit and all below it. The prefetcher follows that order best.
+            for k in range(1, bits):
+                sweep[MOVES + k] ^= sweep[MOVES + k - 1]
             done += taken
+            num_sweeps += 1
         run[STOP] = num_sweeps
         num_runs += 1
     return num_runs, num_sweeps

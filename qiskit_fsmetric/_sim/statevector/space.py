@@ -10,7 +10,7 @@ from ..._util.limits import require_qubits
 from .half_angles import HalfAngles, half_angles
 from .operators import MIN_QUBITS
 from .rotations import evolve
-from .schedule import Schedule, schedule
+from .schedule import Schedule
 
 
 class Space:
@@ -73,7 +73,7 @@ class Space:
 
     @cached_property
     def plan(self) -> Schedule:
-        return schedule(self.paulis)
+        return Schedule(self.paulis)
 
     def zero_states(self, count: int) -> np.ndarray:
         states = np.zeros((count, self.size), np.complex128)
