@@ -67,12 +67,14 @@ def kernel_table():
     for width, reps, rows in ((8, 4, 256), (10, 10, 64), (14, 4, 8), (18, 3, 1), (24, 2, 1)):
         space = Space(lower(efficient_su2(width, reps=reps, entanglement="linear")).paulis)
         angles = half_angles(np.random.default_rng(0).uniform(0, 6, (rows, len(space.paulis))))
-        states, (runs, sweeps, _) = space.prepare(angles), space.plan
+        states = space.prepare(angles)
+        runs, sweeps, _ = space.plan.tables(states)
         seconds = best(lambda s=states, p=space.plan, a=angles: evolve(s, p, a)) / rows
+        # A butterfly's loops count its groups of 2^steps places; a sweep of phases counts cells.
         updates = sum(
-            ((stop - first) * size) << (used - bits)
+            (stop - first) << (inner + outer + (0 if phases else stop - first - 1) + used - bits)
             for start, end, bits, used in runs[:, :4]
-            for first, stop, _, size in sweeps[start:end]
+            for first, stop, phases, inner, outer in sweeps[start:end, :5]
         )
         traffic = 32 * (2 ** runs[:, 3]).sum() / seconds / bandwidth
         print(f"| {width} × {reps} | {2 * updates / seconds / peak:.0%} | {traffic:.0%} |")

@@ -1,15 +1,41 @@
-"""Print the table of speed ratios: python -m benchmarks.speed [TOPIC ...]."""
+"""Print the speed ratios of every interface: python -m benchmarks.speed [TOPIC ...]."""
 
 import argparse
 import importlib
+import subprocess
+import sys
 
 from .harness import HEADER, markdown
 
-TOPICS = ["simulation", "scaling", "transpiler", "training", "sculpture"]
+# A table of races, as the module and its generator of rows.
+RACES = {
+    "small": ("simulation", "small"),
+    "large": ("simulation", "large"),
+    "scaling": ("scaling", "rows"),
+    "transpiler": ("transpiler", "rows"),
+    "training": ("training", "rows"),
+    "sculpture": ("sculpture", "rows"),
+    "propagation": ("propagation", "rows"),
+}
+# Benchmarks that print their own tables, as arguments for Python.
+PROGRAMS = {
+    "cores": ["-m", "benchmarks.speed.cores"],
+    "density": ["benchmarks/noisy_states.py", "aer", "geometry"],
+    "tailor": ["benchmarks/tailoring", "--peers", "--devices", "fez"],
+}
+TOPICS = [*RACES, *PROGRAMS]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("topics", nargs="*", default=TOPICS, help=f"of {', '.join(TOPICS)}")
-for topic in parser.parse_args().topics:
-    print(f"\n### {topic.capitalize()}\n\n{HEADER}", flush=True)
-    for row in importlib.import_module(f".{topic}", __package__).rows():
+topics = parser.parse_args().topics
+if unknown := set(topics) - set(TOPICS):
+    parser.error(f"no topic {min(unknown)!r}; choose from {', '.join(TOPICS)}")
+for topic in topics:
+    print(f"\n### {topic.capitalize()}\n", flush=True)
+    if topic in PROGRAMS:
+        subprocess.run([sys.executable, *PROGRAMS[topic]], check=True)
+        continue
+    module, rows = RACES[topic]
+    print(HEADER, flush=True)
+    for row in getattr(importlib.import_module(f".{module}", __package__), rows)():
         print(markdown(row), flush=True)

@@ -9,9 +9,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from qiskit_fsmetric._util.recent import forget_recent
+
 ROUNDS = 3
 SECONDS_PER_ROUND = 0.15
 SLOW_SECONDS = 1.5
+FAR_BEHIND = 3
 
 
 @dataclass
@@ -20,6 +23,8 @@ class Contender:
 
     call: Callable
     items: int = 1
+    in_a_loop: bool = False
+    """Whether our call may use what its last one prepared, and so skip lowering."""
 
 
 @dataclass
@@ -55,7 +60,7 @@ def race(interface, work, ours, peers=None, *, target=None, tolerance=1e-8):
     }
     results = {}
     for name, contender in contenders.items():
-        results[name], row.first_call[name] = _timed(contender.call)
+        results[name], row.first_call[name] = _timed(contender)
         if name != "ours" and tolerance is not None:
             mine, theirs = np.atleast_1d(results["ours"], results[name])
             shared = min(len(mine), len(theirs))
@@ -64,18 +69,23 @@ def race(interface, work, ours, peers=None, *, target=None, tolerance=1e-8):
             )
     for _ in range(ROUNDS):
         for name, contender in list(contenders.items()):
-            times = [_timed(contender.call)[1]]
+            times = [_timed(contender)[1]]
             while sum(times) < SECONDS_PER_ROUND:
-                times.append(_timed(contender.call)[1])
+                times.append(_timed(contender)[1])
             row.seconds[name] = min(min(times) / contender.items, row.seconds.get(name, np.inf))
             if min(times) > SLOW_SECONDS:
+                del contenders[name]
+        for name in contenders.keys() - {"ours"}:
+            if row.seconds[name] > FAR_BEHIND * row.seconds[row.fastest_peer]:
                 del contenders[name]
     return row
 
 
-def _timed(call):
+def _timed(contender):
+    if not contender.in_a_loop:
+        forget_recent()
     start = time.perf_counter()
-    return call(), time.perf_counter() - start
+    return contender.call(), time.perf_counter() - start
 
 
 def duration(seconds):

@@ -4,7 +4,11 @@ A peer offers some of `fidelities(first, second)`, `gradients(rows)` and `metric
 built outside the timing, so its translation of the circuit is free, unlike ours.
 """
 
+from functools import partial
+
 import numpy as np
+
+from .circuits import total_z
 
 
 def gate_list(circuit):
@@ -20,6 +24,11 @@ def gate_list(circuit):
     ]
 
 
+def bound(kind, method, arguments, *batches):
+    """Build a peer, and return the call of one of its methods on these batches."""
+    return partial(getattr(kind(*arguments), method), *batches)
+
+
 class Peer:
     """The observable is the sum of Z on every qubit, whose light cone is the whole circuit."""
 
@@ -31,7 +40,7 @@ class Peer:
 
 
 class Qulacs(Peer):
-    def __init__(self, circuit):
+    def __init__(self, circuit, operator=None):
         import qulacs
 
         super().__init__(circuit)
@@ -42,9 +51,11 @@ class Qulacs(Peer):
             else:
                 getattr(self.native, f"add_parametric_{name.upper()}_gate")(*qubits, 0.0)
         self.order = [column for *_, column in self.gates if column is not None]
+        operator = total_z(self.width) if operator is None else operator
         self.observable = qulacs.Observable(self.width)
-        for qubit in range(self.width):
-            self.observable.add_operator(1.0, f"Z {qubit}")
+        for letters, qubits, weight in operator.to_sparse_list():
+            factors = " ".join(f"{a} {q}" for a, q in zip(letters, qubits, strict=True))
+            self.observable.add_operator(weight.real, factors)
         self.pair = [qulacs.QuantumState(self.width) for _ in range(2)]
         self.overlap = qulacs.state.inner_product
 
@@ -106,9 +117,9 @@ class TensorCircuit(Peer):
             compiled = jax.jit(jax.vmap(function))
             return lambda *arrays: np.asarray(compiled(*arrays))
 
-        total_z = n - 2.0 * np.bitwise_count(np.arange(2**n))
+        diagonal = n - 2.0 * np.bitwise_count(np.arange(2**n))
         self.fidelities = batched(lambda a, b: abs(jnp.vdot(state(a), state(b))) ** 2)
-        self.gradients = batched(jax.grad(lambda row: total_z @ abs(state(row)) ** 2))
+        self.gradients = batched(jax.grad(lambda row: diagonal @ abs(state(row)) ** 2))
         self.metrics = batched(metric)
 
 
@@ -203,8 +214,8 @@ class DefaultQubit(Peer):
         import torch
 
         leaf = torch.tensor(rows, requires_grad=True)
-        total_z = torch.tensor(self.width - 2.0 * np.bitwise_count(np.arange(2**self.width)))
-        (self.states(leaf).abs() ** 2 @ total_z).sum().backward()
+        diagonal = torch.tensor(self.width - 2.0 * np.bitwise_count(np.arange(2**self.width)))
+        (self.states(leaf).abs() ** 2 @ diagonal).sum().backward()
         return leaf.grad.numpy()
 
 
@@ -230,9 +241,9 @@ class MindQuantum(Peer):
             gate = mq.X if name == "cx" else getattr(mq, name.upper())(f"p{column}")
             native += gate.on(*qubits[::-1])
         self.order = [int(name[1:]) for name in native.params_name]
-        total_z = sum(mq.QubitOperator(f"Z{qubit}") for qubit in range(self.width))
+        operator = sum(mq.QubitOperator(f"Z{qubit}") for qubit in range(self.width))
         self.operator = mq.Simulator("mqvector", self.width).get_expectation_with_grad(
-            mq.Hamiltonian(total_z), native.as_encoder(), parallel_worker=2
+            mq.Hamiltonian(operator), native.as_encoder(), parallel_worker=1
         )
 
     def gradients(self, rows):

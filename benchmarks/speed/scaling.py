@@ -3,11 +3,9 @@
 from functools import partial
 
 import numpy as np
-import qulacs
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import efficient_su2, n_local, real_amplitudes, zz_feature_map
-from qiskit.quantum_info import SparsePauliOp, random_pauli_list, random_unitary
+from qiskit import transpile
+from qiskit.circuit.library import n_local, real_amplitudes, zz_feature_map
+from qiskit.quantum_info import SparsePauliOp, random_pauli_list
 from qiskit_ibm_runtime.fake_provider import FakeFez
 
 import qiskit_fsmetric as fsm
@@ -17,32 +15,9 @@ from qiskit_fsmetric._util.threads import thread_limit
 from qiskit_fsmetric.measures.sampling import Sampler
 
 from . import peers
+from .circuits import linear, qaoa, unitary_blocks
 from .harness import Contender, race
-
-
-def qaoa(width, reps):
-    circuit = QuantumCircuit(width)
-    circuit.h(range(width))
-    for gamma, beta in zip(ParameterVector("γ", reps), ParameterVector("β", reps), strict=True):
-        for qubit in range(width):
-            for distance in (1, 3):
-                circuit.rzz(2 * gamma, qubit, (qubit + distance) % width)
-        circuit.rx(2 * beta, range(width))
-    return circuit
-
-
-def unitary_blocks(width, reps):
-    circuit, angles = QuantumCircuit(width), iter(ParameterVector("θ", width * reps))
-    for rep in range(reps):
-        for qubit in range(width):
-            circuit.ry(next(angles), qubit)
-        for qubit in range(rep % 2, width - 1, 2):
-            circuit.unitary(random_unitary(4, seed=rep * width + qubit), [qubit, qubit + 1])
-    return circuit
-
-
-def linear(width, reps):
-    return efficient_su2(width, reps=reps, entanglement="linear")
+from .spread import CORES, over_processes
 
 
 def other_circuits():
@@ -56,27 +31,26 @@ def other_circuits():
     }
     for name, circuit in circuits.items():
         sampler = Sampler(circuit.parameters, None, 0)
-        peer = peers.bound_lightning(circuit, sampler.rows(0, 16), sampler.rows(0, 16, stream=1))
+        count = 16 * CORES if circuit.size() > 1000 else 128 * CORES
+        pair = sampler.rows(0, count), sampler.rows(0, count, stream=1)
+        peer = over_processes(partial(peers.bound_lightning, circuit), *pair)
         ours = Contender(lambda c=circuit: fsm.expressibility(c, seed=0).fidelities, 10_000)
-        rivals = {"Lightning": Contender(peer, 32)}
-        yield race("`expressibility`", f"per state, {name}", ours, rivals, target=10)
+        rivals = {"Lightning": Contender(peer, 2 * count)}
+        yield race("`expressibility`", f"per state, {name}", ours, rivals, target=5)
 
 
 def hamiltonian():
     circuit, rng = linear(10, 4), np.random.default_rng(0)
     operator = SparsePauliOp(random_pauli_list(10, 500, seed=0, phase=False), rng.normal(size=500))
-    peer, batch = peers.Qulacs(circuit), rng.uniform(0, 6, (16, 100))
-    peer.observable = qulacs.Observable(10)
-    for letters, qubits, coefficient in operator.to_sparse_list():
-        factors = " ".join(f"{a} {q}" for a, q in zip(letters, qubits, strict=True))
-        peer.observable.add_operator(coefficient.real, factors)
+    batch = rng.uniform(0, 6, (16 * CORES, 100))
     expected = ConeExpectations(lower(circuit), [operator]).gradients(batch)
 
     def ours():
         fsm.gradient_variance(circuit, operator, samples=1000, method="statevector", seed=0)
         return expected
 
-    rivals = {"Qulacs": Contender(partial(peer.gradients, batch), 16)}
+    peer = partial(peers.bound, peers.Qulacs, "gradients", (circuit, operator))
+    rivals = {"Qulacs": Contender(over_processes(peer, batch), len(batch))}
     work = "per gradient, 500 terms, 10 × 4"
     return race("`gradient_variance`", work, Contender(ours, 1000), rivals, target=10)
 
@@ -105,8 +79,19 @@ def growth():
     yield against_ourselves("`expressibility`", "50,000 pairs, 8 × 4", *calls, 0.08)
 
 
+def one_metric():
+    """A loop over single points, as natural gradient has, should cost at most three batches."""
+    circuit = linear(8, 4)
+    points = np.random.default_rng(0).uniform(0, 6, (64, circuit.num_parameters))
+    one = partial(fsm.metric_tensor, circuit, points[:1])
+    batch = {"a batch of 64": Contender(partial(fsm.metric_tensor, circuit, points), 64)}
+    looped = Contender(one, in_a_loop=True)
+    yield race("`metric_tensor`", "one metric in a loop, 8 × 4", looped, batch, target=1 / 3)
+    yield race("`metric_tensor`", "one metric of a new circuit, 8 × 4", one, batch)
+
+
 def threads():
-    for width, reps, pairs in ((10, 10, 5000), (20, 2, 8)):
+    for width, reps, pairs in ((10, 10, 5000), (20, 2, 16)):
         measure = partial(fsm.expressibility, linear(width, reps), pairs=pairs, seed=0)
 
         def alone(measure=measure):
@@ -122,4 +107,5 @@ def rows():
     yield hamiltonian()
     yield from transpiled()
     yield from growth()
+    yield from one_metric()
     yield from threads()

@@ -156,6 +156,15 @@ class AngleMap:
         first = self.num_parameters
         return {s: self.expressions[s - first] for s in sorted(sources) if s >= first}
 
+    @cached_property
+    def _families(self) -> list[_Family]:
+        """A feature map repeats one expression on many parameters, which NumPy takes at once."""
+        alike: dict[object, dict[int, Source]] = {}
+        for source, expression in self._used_expressions.items():
+            form = expression.form if isinstance(expression, Expression) else source
+            alike.setdefault(form, {})[source] = expression
+        return [_Family(members) for members in alike.values()]
+
     @property
     def is_affine(self) -> bool:
         return not self._used_expressions
@@ -165,10 +174,10 @@ class AngleMap:
         if self._used_expressions:
             sources = np.zeros((len(rows), self.num_parameters + len(self.expressions)))
             sources[:, : self.num_parameters] = rows
-            for source, expression in self._used_expressions.items():
-                sources[:, source] = _real_part(expression, rows, 0)
-        else:
-            sources = np.require(rows, np.float64, ["C", "W"])
+            for family in self._families:
+                sources[:, family.sources] = family.evaluate(rows, 0)
+        elif not (sources := np.ascontiguousarray(rows, np.float64)).flags.writeable:
+            sources = sources.copy()
         angles = np.empty((len(rows), len(self.offsets)))
         angles[:] = self.offsets
         rotation, source_index, coefficient = self._entries
@@ -178,9 +187,11 @@ class AngleMap:
     def pull_back(self, rows: np.ndarray, by_angle: np.ndarray) -> np.ndarray:
         """Turn a gradient by the angles into one by the parameters."""
         by_source = self._by_source(by_angle)
-        for source, expression in self._used_expressions.items():
-            slopes = _real_part(expression, rows, 1)
-            by_source[:, expression.columns] += (slopes * by_source[:, source]).T
+        for family in self._families:
+            parts = family.evaluate(rows, 1) * by_source[:, family.sources]
+            each, ones = np.arange(len(family.sources)), np.ones(len(family.sources))
+            for columns, part in zip(family.columns.T, parts, strict=True):
+                _add_scaled_columns(by_source, columns.copy(), part.copy(), each, ones)
         return by_source[:, : self.num_parameters]
 
     def _by_source(self, by_angle: np.ndarray) -> np.ndarray:
@@ -217,9 +228,34 @@ class AngleMap:
         return gradient
 
 
+class _Family:
+    """Expressions of one form, or a single source of another kind."""
+
+    def __init__(self, members: dict[int, Source]) -> None:
+        self._members = list(members.values())
+        self.sources = np.array(list(members))
+        self.columns = np.array([member.columns for member in self._members], np.int64)
+
+    def evaluate(self, rows: np.ndarray, order: int) -> np.ndarray:
+        """Return the values (rows, members), or the slopes (parameters of one, rows, members)."""
+        if isinstance(first := self._members[0], Expression):
+            own = rows.take(self.columns.T, axis=1).transpose(1, 0, 2)
+            part = first.evaluate_own(own.reshape(len(own), -1).T, order)[order]
+            if _is_real(part).all():
+                return part.real.reshape(*part.shape[:-1], len(rows), len(self._members))
+        # One by one, which also names a member that has no real value.
+        return np.stack([_real_part(member, rows, order) for member in self._members], axis=-1)
+
+
+def _is_real(part: np.ndarray) -> np.ndarray:
+    if not np.iscomplexobj(part):
+        return np.isfinite(part)
+    return np.isfinite(part) & (np.abs(part.imag) <= 1e-12 * (1 + np.abs(part.real)))
+
+
 def _real_part(expression: Source, rows: np.ndarray, order: int) -> np.ndarray:
     part = expression.evaluate(rows, order)[order]
-    valid = np.isfinite(part) & (np.abs(part.imag) <= 1e-12 * (1 + np.abs(part.real)))
+    valid = _is_real(part)
     if not valid.all():
         row = rows[np.argwhere(~valid)[0][-1], expression.columns]
         what = "derivative" if order else "value"

@@ -107,9 +107,15 @@ class Expression:
                 else:
                     self._steps.append(("number", operand))
             self._steps.append((method, None))
+        self.form = repr(self._steps)
+        """The same for expressions that differ only in their parameters."""
 
     def evaluate(self, rows: np.ndarray, order: int = 0) -> list[np.ndarray]:
         """Return the value and the first `order` derivatives, by the parameters in `columns`."""
+        return self.evaluate_own(rows[:, self.columns], order)
+
+    def evaluate_own(self, rows: np.ndarray, order: int) -> list[np.ndarray]:
+        """Do the same for rows that hold only this expression's parameters."""
         stack: list[Any] = []
         with np.errstate(all="ignore"):
             for name, operand in self._steps:
@@ -131,4 +137,4 @@ class Expression:
         derivatives = [np.zeros((count,) * k + (len(rows),)) for k in range(1, order + 1)]
         if order:
             derivatives[0][position] = 1.0
-        return Jet([rows[:, self.columns[position]], *derivatives])
+        return Jet([rows[:, position], *derivatives])

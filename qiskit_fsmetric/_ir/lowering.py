@@ -1,12 +1,15 @@
 """From a QuantumCircuit to a Program."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
-from qiskit.circuit import Parameter, QuantumCircuit
+from qiskit.circuit import Parameter, ParameterExpression, QuantumCircuit
 from qiskit.transpiler import TranspileLayout
 
 from .._util.limits import require_memory
+from .._util.recent import REMEMBERED_SIZE, recent
 from ..errors import UnsupportedCircuitError
 from .angles import AngleMap, AngleReader, SymbolicAngle
 from .frame import Frame
@@ -30,9 +33,31 @@ def lower(
             the circuit lacks have no effect.
     """
     lowering = Lowering(circuit, parameters)
-    for leaf in leaves(lowering.circuit):
-        lowering.apply(*leaf)
-    return lowering.finish(logical_wires)
+    gates = leaves(lowering.circuit)
+    first = list(islice(gates, REMEMBERED_SIZE))
+
+    def lowered() -> Program:
+        for leaf in chain(first, gates):
+            lowering.apply(*leaf)
+        return lowering.finish(logical_wires)
+
+    if max(len(first), circuit.num_qubits) >= REMEMBERED_SIZE:
+        return lowered()
+    content = [(name, wires, *map(_identity, angles)) for name, wires, angles in first]
+    return replace(
+        recent((circuit.num_qubits, lowering.parameters, content), lowered),
+        circuit=lowering.circuit,
+        parameters=lowering.parameters,
+        logical_wires=tuple(layout_wires(circuit) if logical_wires is None else logical_wires),
+    )
+
+
+def _identity(angle: float | SymbolicAngle) -> object:
+    """Return something that is equal only for exactly equal angles."""
+    if isinstance(angle, float | Parameter):
+        return angle
+    # Qiskit compares expressions with a tolerance.
+    return (str(angle), angle) if isinstance(angle, ParameterExpression) else object()
 
 
 def layout_wires(circuit: QuantumCircuit) -> tuple[int, ...]:

@@ -101,9 +101,7 @@ def load(_: object, array: Type, index: Type) -> Intrinsic:
 @intrinsic
 def store(_: object, array: Type, index: Type, value: Type) -> Intrinsic:
     def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
-        builder.store(
-            args[2], address(context, builder, array, args[0], args[1], _VECTOR), align=8
-        )
+        builder.store(args[2], address(context, builder, array, args[0], args[1], _VECTOR), align=8)
 
     return types.void(array, types.int64, vector), generate
 

@@ -13,9 +13,12 @@ import numba
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 _T = TypeVar("_T")
+_WORK_PER_PART, _MOST_PARTS = 2e6, 64
+_MANY_CHUNKS = 8
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_stopped: ContextVar[threading.Event] = ContextVar("stopped")
+_pieces: ContextVar[int] = ContextVar("pieces", default=1)
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
 
 @contextmanager
@@ -30,7 +33,7 @@ def thread_limit(threads: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """Return the threads to use: NUMBA_NUM_THREADS, by default the cores this process may use."""
-    if os.environ.get("QISKIT_IN_PARALLEL") == "TRUE":
+    if _limit.get() == 1 or os.environ.get("QISKIT_IN_PARALLEL") == "TRUE":
         return 1
     return _limit.get() or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
@@ -39,16 +42,20 @@ def map_chunks(work: Callable[[int, int], _T], count: int, chunk: int) -> list[_
     """Return `work(start, stop)` for consecutive chunks of `range(count)`, in order.
 
     The chunks do not depend on the thread count, so neither do the results. Work that is split
-    here runs with one thread of its own and of BLAS.
+    here runs with one thread of BLAS, and with its share of any threads that are left over.
     """
     starts = range(0, count, max(1, chunk))
-    threads = min(thread_count(), len(starts))
+    threads, pieces = min(thread_count(), len(starts)), _pieces.get() * len(starts)
 
     def run(start: int) -> _T:
         # Nested work checks too, or Ctrl-C would wait for the whole of each outer chunk.
-        if (stopped := _stopped.get(None)) and stopped.is_set():
+        if any(stop.is_set() for stop in _stops.get()):
             raise CancelledError
-        return work(start, min(start + starts.step, count))
+        token = _pieces.set(pieces)
+        try:
+            return work(start, min(start + starts.step, count))
+        finally:
+            _pieces.reset(token)
 
     if threads <= 1:
         return [run(start) for start in starts]
@@ -58,8 +65,8 @@ def map_chunks(work: Callable[[int, int], _T], count: int, chunk: int) -> list[_
     stopped = threading.Event()
 
     def drain() -> None:
-        _stopped.set(stopped)
-        _limit.set(1)
+        _stops.set((*_stops.get(), stopped))
+        _limit.set(thread_count() // threads)
         try:
             for position, start in pending:
                 results[position] = run(start)
@@ -84,6 +91,16 @@ def map_chunks(work: Callable[[int, int], _T], count: int, chunk: int) -> list[_
     for error in filter(None, errors):
         raise error
     return results
+
+
+def is_well_split() -> bool:
+    """Whether this work is already one of many chunks, whatever the thread count."""
+    return _pieces.get() >= _MANY_CHUNKS
+
+
+def fixed_parts(work: float, most: int) -> int:
+    """Return into how many parts to cut one step of so many operations, for any thread count."""
+    return max(1, min(int(work / _WORK_PER_PART), most, _MOST_PARTS))
 
 
 def single_threaded_blas() -> AbstractContextManager[None]:

@@ -24,16 +24,7 @@ from ..._util.simd import (
     address,
     intrinsic,
 )
-from .schedule import (
-    FIRST,
-    INNER_BITS,
-    MOVES,
-    OUTER_BITS,
-    PARTNERS,
-    RADIX,
-    SIGNS_FROM,
-    STOP,
-)
+from .schedule import FIRST, INNER_BITS, MOVES, OUTER_BITS, PARTNERS, RADIX, SIGNS_FROM, STOP
 from .scratch import CELL, COSTATE, OVERLAPS, STATE, TANGENTS
 
 _INT, _DOUBLE = ir.IntType(64), ir.DoubleType()

@@ -6,14 +6,17 @@ metric is the real Gram matrix of the D_p, once ψ is projected out. It does not
 rotations, so each block of parameters stops at the last level that it appears in.
 """
 
+import operator
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._ir import Program
+from ..._util.jit import kernel
+from ..._util.threads import fixed_parts, map_chunks
 from .half_angles import HalfAngles, half_angles
 from .operators import add_paulis, make_terms, pauli_overlaps
 from .rotations import evolve, unwind
@@ -121,8 +124,8 @@ class DerivativeStates:
         angles, slopes, path = self._forward(rows)
         for block in self._blocks:
             derivatives, _ = self._derivatives(block, angles, slopes, path)
-            real = derivatives.view(float).transpose(1, 0, 2)
-            metrics[:, block.positions[:, None], block.positions] = real @ real.transpose(0, 2, 1)
+            gram = _gram(derivatives.view(float).transpose(1, 0, 2))
+            _place_block(metrics, block.positions, gram)
 
     def backward(self, rows: np.ndarray, cotangent: np.ndarray) -> np.ndarray:
         """Return the gradient of Σ cotangent·metric over the blocks, by every parameter."""
@@ -203,6 +206,26 @@ class DerivativeStates:
         along = pauli_overlaps(derivatives, path, block.along_state)
         add_paulis(derivatives, path, block.along_state, -along)
         return derivatives, along
+
+
+def _gram(vectors: np.ndarray) -> np.ndarray:
+    """Return the products of (rows, vectors, length) with each other, on all threads."""
+    _, count, length = vectors.shape
+    # BLAS does about 16 multiply-adds in the time of one of our operations.
+    parts = fixed_parts(vectors.size * count / 32, length // (8 * count))
+
+    def of_slice(start: int, stop: int) -> np.ndarray:
+        return vectors[..., start:stop] @ vectors[..., start:stop].mT
+
+    return reduce(operator.iadd, map_chunks(of_slice, length, -(-length // parts)))
+
+
+@kernel
+def _place_block(matrices: np.ndarray, positions: np.ndarray, block: np.ndarray) -> None:
+    for row in range(len(block)):
+        for i in range(len(positions)):
+            for j in range(len(positions)):
+                matrices[row, positions[i], positions[j]] = block[row, i, j]
 
 
 def _flat(states: np.ndarray) -> np.ndarray:

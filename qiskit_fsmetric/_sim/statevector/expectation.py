@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._ir import IDENTITY, Operator, Pauli, Program, ProjectedTerm, Span, projected_terms
-from ..chunks import map_samples
 from ..protocol import Expectations
+from .batches import map_states
 from .half_angles import half_angles
-from .operators import add_paulis, make_terms, pauli_overlaps
+from .operators import add_paulis, inner_products, make_terms, pauli_overlaps
 from .rotations import unwind
 from .space import Space
 
@@ -60,8 +60,7 @@ class ConeExpectations(Expectations):
                 cone.add(rows[start:stop], None if weights is None else weights[start:stop], result)
             return result
 
-        what = "An expectation value"
-        return map_samples(work, len(rows), size=self.size, cost=self.work, what=what)
+        return map_states(work, len(rows), self.size, self.work, "An expectation value")
 
 
 class _Cone:
@@ -97,7 +96,7 @@ class _Cone:
             for projector, owner in self._projectors:
                 result[:, owner] += _overlaps(states, projector.apply(states))
             return
-        costates = np.zeros_like(states)
+        costates = np.zeros(states.shape, np.complex128)
         for projector, owner in self._projectors:
             projected = projector.apply(states)
             costates += weights[:, owner, None] * projected
@@ -106,7 +105,7 @@ class _Cone:
         add_paulis(costates, states, self._terms, weights[:, self._owners] * self._coefficients)
         if from_costate:
             result[:, 0] += _overlaps(states, costates) / weights[:, 0]
-        by_angle = np.zeros_like(angles.cosines)
+        by_angle = np.zeros(angles.cosines.shape)
         unwind(states[0], costates[0], self._space.plan, angles, by_angle)
         result[:, weights.shape[1] :] += self._angles.pull_back(rows, by_angle)
 
@@ -129,7 +128,7 @@ class _Projector:
 
 
 def _overlaps(bras: np.ndarray, kets: np.ndarray) -> np.ndarray:
-    return np.vecdot(bras[0].view(float), kets[0].view(float))
+    return inner_products(bras[0], kets[0], parts=1)[:, 0]
 
 
 def _group_by_cone(program: Program, terms: list[_Term]) -> list[tuple[list[int], list[_Term]]]:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..._util.jit import inlined, kernel
 from ..._util.simd import LANES, Vector8, exchange, lane_sum, load, parity, splat, store
+from ..._util.threads import fixed_parts, map_chunks, thread_count
 
 MIN_QUBITS = 2
 """A vector holds four amplitudes."""
@@ -20,6 +21,7 @@ def _sign_table() -> np.ndarray:
 
 
 _SIGNS = _sign_table()
+_ONE_AND_I = np.array([[0, 0, 0, 0, 0], [0, 0, 1, 0, 0]], np.int64)
 
 
 def add_paulis(
@@ -29,14 +31,32 @@ def add_paulis(
 
     Targets and sources are (slots, samples, amplitudes). One row of coefficients may serve all.
     """
-    _add_paulis(targets.view(float), sources.view(float), terms, np.ascontiguousarray(coefficients))
+    arguments = targets.view(float), sources.view(float), terms, np.ascontiguousarray(coefficients)
+    if (parts := _parts(targets, terms)) == 1 or thread_count() == 1:
+        _add_paulis(*arguments, 0, 1)
+    else:
+        map_chunks(lambda part, _: _add_paulis(*arguments, part, parts), parts, 1)
 
 
 def pauli_overlaps(bras: np.ndarray, kets: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """Return Re⟨bras[t, b]|P|kets[s, b]⟩ for each sample b and term (x, z, phase, t, s)."""
-    overlaps = np.zeros((bras.shape[1], len(terms)))
-    _add_overlaps(bras.view(float), kets.view(float), terms, overlaps)
-    return overlaps
+    arguments, parts = (bras.view(float), kets.view(float), terms), _parts(bras, terms)
+    overlaps = np.zeros((parts, bras.shape[1], len(terms)))
+    if parts == 1:
+        _add_overlaps(*arguments, overlaps[0], 0, 1)
+        return overlaps[0]
+    map_chunks(lambda part, _: _add_overlaps(*arguments, overlaps[part], part, parts), parts, 1)
+    return overlaps.sum(axis=0)
+
+
+def inner_products(bras: np.ndarray, kets: np.ndarray, *, parts: int = 2) -> np.ndarray:
+    """Return Re⟨bra|ket⟩ and Re⟨bra|i|ket⟩, or the first alone. `np.vecdot` would hold the GIL."""
+    return pauli_overlaps(bras[None], kets[None], _ONE_AND_I[:parts])
+
+
+def _parts(states: np.ndarray, terms: np.ndarray) -> int:
+    _, samples, amplitudes = states.shape
+    return fixed_parts(samples * amplitudes * (len(terms) + 4), 2 * amplitudes // (LANES * _BLOCK))
 
 
 def make_terms(paulis: np.ndarray, targets: ArrayLike = 0, sources: ArrayLike = 0) -> np.ndarray:
@@ -71,13 +91,18 @@ def _start(states: np.ndarray, slot: int, sample: int) -> int:
 
 @kernel
 def _add_paulis(
-    targets: np.ndarray, sources: np.ndarray, terms: np.ndarray, coefficients: np.ndarray
+    targets: np.ndarray,
+    sources: np.ndarray,
+    terms: np.ndarray,
+    coefficients: np.ndarray,
+    part: int,
+    parts: int,
 ) -> None:
     groups = targets.shape[2] // LANES
     factors = np.empty(2 * LANES)
     for sample in range(targets.shape[1]):
         row = sample % len(coefficients)
-        for block in range(0, groups, _BLOCK):
+        for block in range(part * _BLOCK, groups, parts * _BLOCK):
             for k in range(len(terms)):
                 x, z, phase = terms[k, 0], terms[k, 1], terms[k, 2]
                 target = _start(targets, terms[k, 3], sample)
@@ -93,14 +118,19 @@ def _add_paulis(
 
 @kernel
 def _add_overlaps(
-    bras: np.ndarray, kets: np.ndarray, terms: np.ndarray, overlaps: np.ndarray
+    bras: np.ndarray,
+    kets: np.ndarray,
+    terms: np.ndarray,
+    overlaps: np.ndarray,
+    part: int,
+    parts: int,
 ) -> None:
     groups = bras.shape[2] // LANES
     factors = np.empty(2 * LANES)
     store(factors, 0, splat(1.0))
     store(factors, LANES, splat(-1.0))
     for sample in range(bras.shape[1]):
-        for block in range(0, groups, _BLOCK):
+        for block in range(part * _BLOCK, groups, parts * _BLOCK):
             for k in range(len(terms)):
                 x, z, phase = terms[k, 0], terms[k, 1], terms[k, 2]
                 bra, ket = _start(bras, terms[k, 3], sample), _start(kets, terms[k, 4], sample)

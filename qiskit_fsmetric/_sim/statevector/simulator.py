@@ -7,10 +7,11 @@ import numpy as np
 from ..._ir import Operator, Program
 from ..._util.limits import require_work
 from ...typing import Approximation
-from ..chunks import map_samples
 from ..protocol import Expectations, Metric, PairedRows, Simulator
+from .batches import map_states
 from .expectation import ConeExpectations
 from .metric import FubiniStudyMetric
+from .operators import inner_products
 from .space import Space
 
 
@@ -32,8 +33,8 @@ class StatevectorSimulator(Simulator):
 
         def work(start: int, stop: int) -> np.ndarray:
             states = space.states(program.angles, paired_rows(start, stop))
-            overlaps = np.vecdot(states[: stop - start], states[stop - start :])
-            return np.minimum(overlaps.real**2 + overlaps.imag**2, 1.0)
+            squares = inner_products(states[: stop - start], states[stop - start :]) ** 2
+            return np.minimum(squares[:, 0] + squares[:, 1], 1.0)
 
         size = 32 * (space.size + 2 * len(program.paulis) + len(program.parameters))
-        return map_samples(work, pairs, size=size, cost=cost, what=what)
+        return map_states(work, pairs, size, cost, what)
