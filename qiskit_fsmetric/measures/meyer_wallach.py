@@ -3,7 +3,7 @@
 import math
 import operator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
@@ -11,10 +11,10 @@ from qiskit.quantum_info import SparsePauliOp
 
 from .._ir import Program, Term, interfering, pulled_back_terms, reachable
 from .._sim import PATHS, path_work, reduce_samples, run_populations, simulator, suitable_methods
-from .._util.checks import check_count
+from .._util.checks import check_choice, check_count
 from .._util.limits import require_work
 from ..errors import UnsupportedCircuitError
-from ..typing import DistributionLike, InputsLike, ParametersLike, VarianceMethod
+from ..typing import DistributionLike, EntanglementMethod, InputsLike, ParametersLike
 from .refinement import PATH_COUNTS, STATE_COUNTS, refined
 from .sampling import Sampler, sampled_program
 from .variance.by_paths import plan_paths
@@ -56,7 +56,7 @@ def entangling_capability(
     wrt: ParametersLike | None = None,
     inputs: InputsLike | None = None,
     distribution: DistributionLike | None = None,
-    method: VarianceMethod = "auto",
+    method: EntanglementMethod = "auto",
     seed: int | None = None,
 ) -> EntanglingCapability:
     """Estimate the mean of Q = 2·(1 − Σₖ Tr ρₖ² / n), over the n logical qubits.
@@ -93,18 +93,19 @@ def entangling_capability(
     bloch = SparsePauliOp.from_sparse_list(components, program.num_wires)
     terms = pulled_back_terms(program, bloch)
     rotations = reachable(program.paulis, terms)
-    method = suitable_methods(method, program, rotations, sampler.is_uniform)[0]
+    check_choice("method", method, get_args(EntanglementMethod))
+    chosen = suitable_methods(method, program, rotations, sampler.is_uniform)[0]
     if not rotations:
         # Every component is 0, or ±1 if it has no X-part.
         mean = 1 - sum(not term.x for term in terms) / len(program.logical_wires)
         estimate = _Estimate(mean, 0.0, 0)
-    elif method == PATHS:
+    elif chosen == PATHS:
         estimate = _by_paths(program, terms, rotations, sampler.seed, samples)
     else:
         estimate = _by_states(program, [bloch[term.label] for term in terms], sampler, samples)
     mean = min(max(estimate.mean, 0.0), 1.0)
     return EntanglingCapability(
-        mean, estimate.stderr, method, estimate.samples, sampler.seed, sampler.description
+        mean, estimate.stderr, chosen, estimate.samples, sampler.seed, sampler.description
     )
 
 

@@ -16,12 +16,15 @@ from ...typing import VarianceMethod
 
 STATES: VarianceMethod = "statevector"
 PATHS: VarianceMethod = "pauli-paths"
+PROPAGATION: VarianceMethod = "propagation"
 # Up to here states are as cheap as paths, and they resolve every parameter at any depth.
 _WIDEST_FOR_STATES = 14
 # Twirling a channel changes the variance of the paths through it by up to about tilt².
 _LARGEST_TILT = 0.4
 # Where twirling errs in first order, states are worth their cost for a light cone this wide.
 _WIDEST_FOR_EXACT_NOISE = 8
+# Paths leave out the drift towards |0⟩, which costs a density matrix this wide next to nothing.
+_WIDEST_FOR_DRIFT = 6
 
 
 def suitable_methods(
@@ -33,6 +36,7 @@ def suitable_methods(
     trainable: Collection[int] = (),
     sites: Sites | None = None,
     terms: int = 1,
+    drifts: bool = False,
 ) -> list[VarianceMethod]:
     """The methods for a mean over the angles of these rotations, the likely best first."""
     check_choice("method", method, get_args(VarianceMethod))
@@ -42,17 +46,20 @@ def suitable_methods(
             f"Pauli paths are not exact here, because {obstacle}. Use method='auto' or '{STATES}'."
         )
     if obstacle or method != "auto":
-        return [PATHS if method == PATHS else STATES]
-    return [STATES, PATHS] if _prefers_states(program, rotations, sites, terms) else [PATHS, STATES]
+        return [PATHS if method == PATHS else PROPAGATION if method == PROPAGATION else STATES]
+    prefers_states = _prefers_states(program, rotations, sites, terms, drifts)
+    return [STATES, PATHS] if prefers_states else [PATHS, STATES]
 
 
 def _prefers_states(
-    program: Program, rotations: Sequence[int], sites: Sites | None, terms: int
+    program: Program, rotations: Sequence[int], sites: Sites | None, terms: int, drifts: bool
 ) -> bool:
     narrow = len(program.logical_wires) <= _WIDEST_FOR_STATES
     if sites is None or (narrow and sites.tilt > _LARGEST_TILT):
         return narrow
     cone_qubits = len(Span({program.paulis[k][0] for k in rotations}))
+    if drifts and cone_qubits <= _WIDEST_FOR_DRIFT:
+        return True
     # A tilted channel lets strings interfere that come from different terms or from an offset.
     interfering = terms > 1 or bool((np.abs(np.sin(2 * program.angles.offsets)) > 1e-9).any())
     return interfering and sites.tilt > 1e-6 and cone_qubits <= _WIDEST_FOR_EXACT_NOISE

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..._ir import Bits, as_probes, pack, read_codes, support
 from ..._noise import Sites
+from ..blame import culprits
 
 # Entry (e, c) is the sign that the product e of a site's Paulis gives a string with code c.
 _SIGNS = 1.0 - 2 * (np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) & 1)
@@ -38,7 +39,7 @@ class ErrorSampler:
         self.chances = self._cumulative[:, -1]
         self.sampled_chances = np.where(readout, 0, self.chances)
 
-        names, sources = sites.sources()
+        names, sources = culprits(sites.channels)
         self._sources = sources[self.sites]
         rates = -np.log1p(-self.chances.clip(max=1 - 1e-12))
         self.source_chances = -np.expm1(-np.bincount(self._sources, rates, len(names)))

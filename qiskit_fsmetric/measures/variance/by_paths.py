@@ -35,7 +35,7 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
     if not groups:
         return VarianceEstimate.zero(rows, width)
     plan = plan_paths(program, rotations, groups, sites)
-    sources = (sites or Sites()).sources()[1]
+    sources = problem.culprits[1]
 
     # Each trainable parameter drives one rotation, and its variance scales with the slope squared.
     place = {column: position for position, column in enumerate(problem.columns.tolist())}
@@ -47,7 +47,7 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
     importance = np.bincount(driven, squared_slopes, len(rotations))
     largest_square = float((np.abs(plan.coefficients).sum(axis=0) ** 2).sum())
     largest_total = importance.sum() * largest_square
-    bias = bias_per_loss(sites or Sites(), program.paulis, rotations, problem.mixing)
+    bias = bias_per_loss(sites or Sites(), sources, program.paulis, rotations, problem.mixing)
 
     # A parameter that no path reaches counts as live, unless a cheap simulation shows it dead.
     @cache
@@ -80,7 +80,9 @@ def variance_by_paths(problem: VarianceProblem, paths: int | None) -> VarianceEs
             scrambled=largest_total * 0.5 ** int((plan.kinds == PIVOT).sum() + 1),
             polarisation=float(moments.squares.mean()) / largest_square,
         )
-        return found if sites is None else found.blamed(losses(plan, moments, sources), bias)
+        if sites is None:
+            return found
+        return found.blamed(problem, losses(plan, moments, sources), bias)
 
     if paths is not None:
         return estimate(paths)

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..._sim import PATHS
+from ...typing import VarianceMethod
+from .drift import drift_bias
+from .problem import VarianceProblem
 from .totals import Figure, Totals
 
 ROUGH = 0.05
@@ -26,6 +30,8 @@ class VarianceEstimate:
     work: float = 0.0
     scrambled: float = 0.0  # the ideal total if the light cone were a random state
     polarisation: float | None = None  # Σc²·E[⟨P⟩²] / Σc², if the method found it on the way
+    method: VarianceMethod = PATHS
+    full_noise: bool = False  # whether the noise had all of its drift
 
     @classmethod
     def zero(cls, rows: int, parameters: int) -> VarianceEstimate:
@@ -33,11 +39,21 @@ class VarianceEstimate:
         zeros, totals = np.zeros((rows, parameters)), Totals(np.zeros(rows))
         return cls(0, zeros, totals, totals, zeros > 0, zeros[0] > 0)
 
-    def blamed(self, losses: np.ndarray, bias_per_loss: np.ndarray) -> VarianceEstimate:
-        """Add the loss by each source of noise, and the doubt that twirling those leaves."""
-        bias = float(losses.clip(0) @ bias_per_loss)
-        variance, mean_square = (replace(t, bias=bias) for t in (self.variance, self.mean_square))
-        return replace(self, variance=variance, mean_square=mean_square, losses=losses)
+    def blamed(
+        self, problem: VarianceProblem, losses: np.ndarray, bias_per_loss: np.ndarray
+    ) -> VarianceEstimate:
+        """Add the loss by each source of Pauli noise, and the doubt that twirling it leaves."""
+        ideal, noisy = self.mean_square.values
+        drift = drift_bias(problem, losses, noisy / ideal if ideal > 0 else 1.0)
+        bias = float(losses.clip(0) @ bias_per_loss) + drift.share
+        variance, mean_square = (
+            replace(totals, bias=bias, floor=drift.floor)
+            for totals in (self.variance, self.mean_square)
+        )
+        full = not problem.drifts.any()
+        return replace(
+            self, variance=variance, mean_square=mean_square, losses=losses, full_noise=full
+        )
 
     @property
     def last(self) -> int:

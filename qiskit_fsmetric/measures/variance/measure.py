@@ -2,13 +2,12 @@
 
 import contextlib
 import math
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
-from qiskit.providers import BackendV2
 from qiskit.quantum_info import SparsePauliOp
-from qiskit.transpiler import Target
 
 from ..._billing import default_cost, shot_seconds
 from ..._ir import (
@@ -21,8 +20,8 @@ from ..._ir import (
     read_roles,
     wire_operator,
 )
-from ..._noise import Sites, circuit_channels, lower_with_noise, noise_source, uncalibrated
-from ..._sim import PATHS, suitable_methods
+from ..._noise import NoiseSource, lower_with_noise, noise_source, uncalibrated
+from ..._sim import PATHS, PROPAGATION, STATES, suitable_methods
 from ..._util.checks import check_choice, check_count
 from ..._util.limits import affordable, work_limit
 from ...errors import LimitError
@@ -38,6 +37,8 @@ from ...typing import (
 from ..sampling import Sampler
 from .by_paths import variance_by_paths
 from .by_states import variance_by_states
+from .drift import pauli_channels
+from .engines import choose_engines
 from .estimate import ROUGH, VarianceEstimate
 from .problem import VarianceProblem
 from .projector_problem import ProjectorProblem
@@ -77,7 +78,8 @@ def gradient_variance(
         samples: How many parameter values, or Pauli paths (at least 2,048), to draw. By default
             as many as give a standard error of 2%, within a few seconds.
         noise: A backend, a Target or another noise model, in whose instruction set the circuit is.
-        method: "statevector", "pauli-paths" or "auto", which takes one that resolves the result.
+        method: "statevector", "propagation", "pauli-paths" or "auto", which takes one that
+            resolves the result.
         seed: Fixes the samples. One is drawn and recorded if none is given.
 
     Returns:
@@ -85,7 +87,7 @@ def gradient_variance(
 
     Raises:
         InputError: If an argument does not fit the circuit, or Pauli paths are not exact for it.
-        LimitError: If a light cone is too wide to simulate, or the samples would take too long.
+        LimitError: If the method cannot reach the circuit's width, or would take too long.
 
     Example:
         >>> from qiskit.circuit.library import real_amplitudes
@@ -96,7 +98,7 @@ def gradient_variance(
     if samples is not None:
         samples = check_count("samples", samples, minimum=3)
     wrt = None if wrt is None else parameter_list(wrt, "wrt")
-    sites = None
+    sites, model, drifts = None, None, np.zeros(0)
     dead: tuple[tuple[int, ...], ...] = ()
     if noise is None:
         program = as_program(circuit, wrt)
@@ -106,7 +108,8 @@ def gradient_variance(
         source = circuit if plain else as_program(circuit, wrt)
         gates = source.circuit if isinstance(source, Program) else source
         model = noise_source(noise)
-        program, sites = lower_with_noise(source, circuit_channels(gates, model))
+        channels, drifts = pauli_channels(gates, model)
+        program, sites = lower_with_noise(source, channels)
         dead = uncalibrated(gates, model)
     wrt, distribution = read_roles(program.parameters, wrt, inputs, distribution)
     columns = parameter_columns(program.parameters, wrt)
@@ -114,14 +117,15 @@ def gradient_variance(
     sampler = Sampler(program.parameters, distribution, seed)
     try:
         problem = VarianceProblem.of(program, as_paulis(operator), columns, sampler, sites)
+        problem = replace(problem, noise=model, drifts=drifts)
     except LimitError:
-        if isinstance(operator, SparsePauliOp) or sites or method == PATHS:
+        if isinstance(operator, SparsePauliOp) or sites or method in (PATHS, PROPAGATION):
             raise
         check_choice("method", method, get_args(VarianceMethod))
         problem = ProjectorProblem.of_projectors(program, operator, columns, sampler)
         method = "statevector"
 
-    method, estimate = _best_estimate(problem, method, samples)
+    estimate = _best_estimate(problem, method, samples)
 
     count = max(len(columns), 1)
     total, stderr = estimate.figure(estimate.variance)
@@ -133,7 +137,7 @@ def gradient_variance(
         rule = ShiftRule(problem, estimate.live)
         shots = rule.noise(_shot_variance(rule, estimate, retained)) / mean_square.value
         circuits = rule.circuits
-        seconds = _qpu_seconds(program, noise, circuits, shots * int(estimate.live.sum()))
+        seconds = _qpu_seconds(program, model, circuits, shots * int(estimate.live.sum()))
     return GradientVariance(
         mean=total / count,
         stderr=None if stderr is None else stderr / count,
@@ -144,7 +148,7 @@ def gradient_variance(
         parameters=tuple(program.parameters[column] for column in columns),
         live=int(estimate.live.sum()),
         shots=shots,
-        method=method,
+        method=estimate.method,
         samples=estimate.samples,
         seed=sampler.seed,
         observable=_describe(operator, program),
@@ -152,7 +156,7 @@ def gradient_variance(
         retained=retained,
         retained_stderr=retained_stderr,
         ideal_total=ideal.value if sites and ideal.stderr is not None else None,
-        hotspots=_hotspots(sites, estimate) if sites else (),
+        hotspots=_hotspots(problem, estimate) if sites else (),
         dead=dead,
         mean_square=mean_square.value,
         mean_square_stderr=mean_square.stderr,
@@ -160,12 +164,11 @@ def gradient_variance(
         seconds=seconds,
         unresolved_estimate=estimate.rough_total() / count if stderr is None else None,
         default_observable=observable is None,
+        full_noise=estimate.full_noise,
     )
 
 
-def _best_estimate(
-    problem: VarianceProblem, method: str, samples: int | None
-) -> tuple[VarianceMethod, VarianceEstimate]:
+def _best_estimate(problem: VarianceProblem, method: str, samples: int | None) -> VarianceEstimate:
     """Run the method that suits the problem, and the other one too if the first falls short."""
     first, *others = suitable_methods(
         method,
@@ -175,25 +178,31 @@ def _best_estimate(
         trainable=problem.columns.tolist(),
         sites=problem.sites,
         terms=len(problem.operator),
+        drifts=bool(problem.drifts.any()),
     )
     if not problem.possible.any():
-        return first, VarianceEstimate.zero(*problem.possible.shape)
+        return replace(VarianceEstimate.zero(*problem.possible.shape), method=first)
 
-    def run(name: VarianceMethod) -> VarianceEstimate:
-        return (variance_by_paths if name == PATHS else variance_by_states)(problem, samples)
+    def run(name: VarianceMethod, propagate: bool) -> VarianceEstimate:
+        if name == PATHS:
+            return replace(variance_by_paths(problem, samples), method=PATHS)
+        engines = choose_engines(problem, exact=name == STATES, propagate=propagate)
+        return variance_by_states(problem, samples, engines)
 
     try:
-        found = run(first)
+        found = run(first, propagate=method != STATES and not others)
     except LimitError:
         if PATHS not in others:
             raise
-        return PATHS, run(PATHS)
+        return run(PATHS, propagate=False)
     error = found.relative_error()
     if others and (error == math.inf or (samples is None and error > ROUGH)):
+        # Where paths are exact, propagation can beat them only by the drift that they lack.
+        lacks_drift = problem.drifts.any() and found.mean_square.resolved(0)
         with contextlib.suppress(LimitError), work_limit(min(_SECOND_METHOD_WORK, affordable(1))):
-            if (second := run(others[0])).relative_error() < error:
-                return others[0], second
-    return first, found
+            if (second := run(others[0], bool(lacks_drift))).relative_error() < error:
+                return second
+    return found
 
 
 def _shot_variance(rule: ShiftRule, estimate: VarianceEstimate, retained: float | None) -> float:
@@ -206,11 +215,12 @@ def _shot_variance(rule: ShiftRule, estimate: VarianceEstimate, retained: float 
     return kept * ideal + (1 - kept) * rule.mixed_variance
 
 
-def _qpu_seconds(program: Program, noise: NoiseLike | None, circuits: int, shots: float) -> float:
+def _qpu_seconds(program: Program, noise: NoiseSource | None, circuits: int, shots: float) -> float:
     if not math.isfinite(1e3 * shots):
         return math.inf
-    device = noise if isinstance(noise, BackendV2 | Target) else None
-    return default_cost(circuits, shots / circuits, shot_seconds(program.circuit, device)).seconds
+    target, delay = (noise.target, getattr(noise, "rep_delay", None)) if noise else (None, None)
+    seconds = shot_seconds(program.circuit, target, delay)
+    return default_cost(circuits, shots / circuits, seconds).seconds
 
 
 def _describe(operator: Operator, program: Program) -> str:
@@ -227,12 +237,12 @@ def _describe(operator: Operator, program: Program) -> str:
     return " ".join(f"{letter}{qubit}" for qubit, letter in factors) or "the identity"
 
 
-def _hotspots(sites: Sites, estimate: VarianceEstimate) -> tuple[Hotspot, ...]:
+def _hotspots(problem: VarianceProblem, estimate: VarianceEstimate) -> tuple[Hotspot, ...]:
     if (retained := estimate.retained()) is None:
         return ()
     # A loss is rougher than `retained`, and no part of the noise removes more than all of it.
     losses = estimate.losses.clip(max=1 if retained.stderr is None else 1 - retained.value)
-    names, _ = sites.sources()
+    names, _ = problem.culprits
     worst = np.argsort(-estimate.losses, kind="stable")[:_HOTSPOTS]
     return tuple(
         Hotspot(names[index].qubits, names[index].kind, float(losses[index]))

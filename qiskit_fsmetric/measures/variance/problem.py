@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from qiskit.quantum_info import SparsePauliOp
 
 from ..._ir import Operator, Program, Term, interfering, reachable, varying_terms
-from ..._noise import Sites
-from ..._sim import Expectations, path_obstacle, simulator
+from ..._noise import NoiseSource, Sites
+from ..._sim import Culprit, Expectations, Gradients, culprits, path_obstacle, simulator
 from ...errors import LimitError
 from ..sampling import Sampler
 
@@ -37,6 +37,10 @@ class VarianceProblem:
     rotations: list[int]
     possible: np.ndarray
     """Rows (ideal,) or (ideal, noisy): False where a derivative is provably zero."""
+    noise: NoiseSource | None = field(default=None, kw_only=True)
+    """The full model, of which `sites` holds the Pauli part."""
+    drifts: np.ndarray = field(default_factory=lambda: np.zeros(0), kw_only=True)
+    """The size of the drift that each site leaves out."""
 
     @classmethod
     def of(
@@ -82,12 +86,20 @@ class VarianceProblem:
         return interfering(self.terms, [self.program.paulis[k] for k in self.rotations])
 
     @cached_property
+    def culprits(self) -> tuple[list[Culprit], np.ndarray]:
+        """The sources of noise, and each site's place among them."""
+        return culprits(self.sites.channels if self.sites else ())
+
+    @cached_property
+    def suits_paths(self) -> bool:
+        trainable, is_uniform = set(self.columns.tolist()), self.sampler.is_uniform
+        return not path_obstacle(self.program, self.rotations, is_uniform, trainable)
+
+    @cached_property
     def noise_only_shrinks(self) -> bool:
         """Whether the variance is a sum of squares over Pauli paths, each of which noise damps."""
-        trainable, is_uniform = set(self.columns.tolist()), self.sampler.is_uniform
-        return all(len({t.coefficient > 0 for t in group}) == 1 for group in self.groups) and (
-            not path_obstacle(self.program, self.rotations, is_uniform, trainable)
-        )
+        signs = ({term.coefficient > 0 for term in group} for group in self.groups)
+        return self.suits_paths and not self.drifts.any() and all(len(s) == 1 for s in signs)
 
     @property
     def mixing(self) -> float:
@@ -125,7 +137,7 @@ class VarianceProblem:
         program = self.program.by_angle() if by_angle else self.program.select(self.rotations)
         return simulator(program).expectations(by_angle or [self.varying_part])
 
-    def live_at_random(self, expectation: Expectations) -> np.ndarray:
+    def live_at_random(self, expectation: Gradients) -> np.ndarray:
         """Which derivatives are not zero at a few points with generic trainable values."""
         rows = self.sampler.rows(0, 8).copy()
         rows[:, self.columns] = np.random.default_rng(0).uniform(

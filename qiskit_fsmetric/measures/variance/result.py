@@ -56,7 +56,8 @@ class GradientVariance:
             if `mean_square` is an upper one, and None if there is no gradient.
         circuits: The circuits of one whole gradient by the parameter-shift rule.
         seconds: The QPU time of one whole gradient with `shots` for each derivative.
-        method: "statevector" or "pauli-paths".
+        method: "statevector" for exact gradients at sampled angles, with noise from a density
+            matrix where that is affordable; "propagation"; or "pauli-paths".
         samples: The parameter values or paths that were drawn; 0 if the result is exact.
         seed: Repeats the samples.
         observable, distribution: What was measured, in words.
@@ -67,6 +68,8 @@ class GradientVariance:
         ideal_total: `total` without noise, if that is resolved.
         hotspots: Up to ten sources of noise, the most harmful first.
         dead: Uncalibrated qubits and couplers on which the circuit has gates.
+        full_noise: Whether the noise was the whole model of `expectation` and of rehearsals. If not,
+            it lacked the drift towards |0⟩, and the error bars allow for that.
     """
 
     mean: float
@@ -95,11 +98,13 @@ class GradientVariance:
     seconds: float | None = None
     unresolved_estimate: float | None = None
     default_observable: bool = False
+    full_noise: bool = False
 
     stored_fields = (
         "mean stderr total total_stderr upper_bound per_parameter parameters live shots method "
         "samples seed observable distribution retained retained_stderr ideal_total hotspots dead "
-        "mean_square mean_square_stderr circuits seconds unresolved_estimate default_observable"
+        "mean_square mean_square_stderr circuits seconds unresolved_estimate default_observable "
+        "full_noise"
     )
 
     @property
@@ -122,7 +127,8 @@ class GradientVariance:
         if self.seconds is not None:
             lines.append(f"Cost: {cost_text(self)}")
         if self.retained is not None:
-            lines.append(self._retained_line(self.retained, self.retained_stderr))
+            model = "" if self.full_noise else " (by Pauli channels, without drift towards |0⟩)"
+            lines.append(self._retained_line(self.retained, self.retained_stderr) + model)
         if self.hotspots:
             lines.append(f"Largest losses: {', '.join(map(str, self.hotspots[:3]))}")
         return "\n".join(lines)

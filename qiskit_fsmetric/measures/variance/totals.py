@@ -94,8 +94,14 @@ class Totals:
     unseen_loss: float = 0.0
     """The share of the ideal value by which errors too rare to be drawn may move the noisy one."""
     bias: float = 0.0
-    """The share of the noisy value by which twirling may have moved it."""
+    """The share of the noisy value by which twirling, or the lack of drift, may have moved it."""
     noise_only_shrinks: bool = False
+    floor: float = 0.0
+    """What drift may add to the noisy value, beyond that share."""
+    truncation: tuple[float, ...] = (0.0, 0.0)
+    """The error that propagation's cut-off leaves in each row."""
+    dropped: float = 0.0
+    """The share of the observable's weight that it cut from the noisy row."""
 
     @property
     def is_ideal_exact(self) -> bool:
@@ -116,7 +122,7 @@ class Totals:
         error = self.sampling_error(row)
         if self.draws.size < _FEWEST_DRAWS or error > _LARGEST_ERROR:
             return False
-        if row and self.bias > 2 * _LARGEST_ERROR:
+        if self._unsampled_error(row) > _LARGEST_ERROR * max(self.values[row], 0):
             return False
         return error <= _SAFE_ERROR or self.draws.reach_their_tail()
 
@@ -126,14 +132,13 @@ class Totals:
             return Figure(value, 0.0)
         error = self.draws.plain_error(np.eye(len(self.values))[row])
         error *= self.draws.widening(row, self.sampling_error(row))
-        if row:
-            error = math.hypot(error, self._unsampled_error())
+        error = math.hypot(error, self._unsampled_error(row))
         if self.resolved(row):
             return Figure(value, error)
         if not row or not self.resolved(0):
-            return Figure(self.ceiling, None)
+            return Figure(self.ceiling + row * self.floor, None)
         # The noisy draws come from the ideal ones, whose tail is known to have been reached.
-        bound = value + 4 * error + 5 * self.unseen_loss * self.values[0]
+        bound = value + 4 * error + 5 * (self.unseen_loss + self.dropped) * self.values[0]
         if self.noise_only_shrinks:
             ideal = self.figure(0)
             bound = min(bound, (ideal.value + 4 * (ideal.stderr or 0)) * (1 + self.bias))
@@ -152,11 +157,12 @@ class Totals:
         if self.draws is not None and ratio:
             error = self.draws.plain_error(np.array([-ratio, 1]))
             error *= self.draws.widening(1, self.sampling_error(1))
-            error = math.hypot(error, self._unsampled_error()) / ideal
+            error = math.hypot(error, self._unsampled_error(1), ratio * self.truncation[0]) / ideal
         return Figure(min(ratio, 1.0) if self.noise_only_shrinks else ratio, error)
 
-    def _unsampled_error(self) -> float:
-        return float(self.bias / 2 + self.unseen_loss) * max(float(self.values[1]), 0.0)
+    def _unsampled_error(self, row: int) -> float:
+        modelled = (self.bias / 2 + self.unseen_loss) * max(self.values[row], 0.0) + self.floor / 2
+        return self.truncation[row] + float(modelled if row else 0.0)
 
 
 def distribution_free_bound(mean: float, largest: float, draws: float) -> float:

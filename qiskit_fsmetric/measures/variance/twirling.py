@@ -13,7 +13,7 @@ _ANTICOMMUTES = np.bitwise_count(np.arange(16)[:, None] & np.arange(16)) & 1
 
 
 def bias_per_loss(
-    sites: Sites, paulis: list[Bits], rotations: list[int], mixing: float
+    sites: Sites, sources: np.ndarray, paulis: list[Bits], rotations: list[int], mixing: float
 ) -> np.ndarray:
     """For each source of noise, the relative bias that twirling can add per unit of its loss.
 
@@ -22,9 +22,9 @@ def bias_per_loss(
     with all later rotations. The bias is then of the order of 2t, and elsewhere of t².
     `mixing` is 0 for one term, and else the size of all terms over that of the ones that vary.
     """
-    names, sources = sites.sources()
+    count = sources.max(initial=-1) + 1
     if not sites.twirled or not rotations:
-        return np.zeros(len(names))
+        return np.zeros(count)
     shares = np.array([_turned_share(sites, site) for site in range(len(sources))])
     bias = shares**2
     strings = [paulis[k] for k in rotations]
@@ -40,8 +40,8 @@ def bias_per_loss(
             bias[site] = (1 + mixing * shares[site]) ** 2 - 1
         elif _any_commutes(diagonal, own[:split]):
             bias[site] = 2 * shares[site]
-    loss = np.bincount(sources, 1 - (sites.fidelities**2).mean(axis=1), len(names))
-    return np.bincount(sources, bias, len(names)) / loss.clip(1e-300)
+    loss = np.bincount(sources, 1 - (sites.fidelities**2).mean(axis=1), count)
+    return np.bincount(sources, bias, count) / loss.clip(1e-300)
 
 
 def _any_commutes(products: Sequence[int], codes: np.ndarray) -> bool:
