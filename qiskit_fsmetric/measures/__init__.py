@@ -18,6 +18,7 @@ from .spectrum import (
     smallest_eigenvalue,
     spectra,
 )
+from .start_gradient import gradient_norm
 from .table import (
     CONDITIONING,
     EXPRESSIBILITY,

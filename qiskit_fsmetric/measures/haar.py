@@ -15,6 +15,7 @@ class Divergence(NamedTuple):
     kl: float
     stderr: float | None
     lower_bound: float | None
+    bias: float
 
 
 def auto_bins(num_qubits: int) -> int:
@@ -40,6 +41,8 @@ def divergence(fidelities: np.ndarray, bins: int, num_qubits: int) -> Divergence
     occupied, counts = np.unique(indices, return_counts=True)
     by_bin = np.log(counts / pairs) - log_haar_mass(occupied, bins, num_qubits)
     kl = float(counts @ by_bin / pairs)
+    # Miller and Madow's term, and the bins that went unseen, which those with one pair stand for.
+    bias = float(len(occupied) - 1 + (counts == 1).sum()) / (2 * pairs)
     ratios = np.sort(np.repeat(by_bin, counts))
     squares = (ratios - kl) ** 2
     if ratios[-1] > _BEYOND_HAAR + kl and squares[-_FEW_PAIRS:].sum() > squares.sum() / 2:
@@ -47,10 +50,11 @@ def divergence(fidelities: np.ndarray, bins: int, num_qubits: int) -> Divergence
         # tail leaves a smaller mean whose error is known, as is the bias of a histogram.
         clipped = np.minimum(ratios, ratios[-min(4 * _FEW_PAIRS, pairs)])
         margin = 3 * clipped.std() / math.sqrt(pairs) + len(occupied) / pairs
-        return Divergence(kl, None, max(float(clipped.mean() - margin), 0.0))
+        return Divergence(kl, None, max(float(clipped.mean() - margin), 0.0), bias)
     # The χ² scatter of the counts is all the variance near Haar, and the first term holds it twice.
     scatter = (len(occupied) - 1) / 2
-    return Divergence(kl, math.sqrt(max(squares.sum() - scatter, scatter)) / pairs, None)
+    spread = math.sqrt(max(squares.sum() - scatter, scatter)) / pairs
+    return Divergence(kl, spread + bias / 2, None, bias)
 
 
 @lru_cache(maxsize=64)

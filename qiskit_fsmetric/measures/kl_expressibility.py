@@ -31,7 +31,8 @@ class Expressibility:
     kl: float
     """Lower is more expressive."""
     stderr: float | None
-    """None where a few pairs dominate `kl`, so that no error bar would hold."""
+    """The spread over seeds plus half of `bias`, so that two of them cover the true divergence.
+    None where a few pairs dominate `kl`, so that no error bar would hold."""
     lower_bound: float | None
     """Given in place of `stderr`: a value that the true divergence exceeds."""
     floor: float
@@ -46,11 +47,18 @@ class Expressibility:
     pairs: int
     seed: int
     distribution: str
+    bias: float = 0.0
+    """By about this much a histogram of so few pairs overstates the divergence."""
 
     stored_fields = (
         "kl stderr lower_bound floor fidelities frame_potentials frame_potential_stderrs "
-        "num_qubits bins pairs seed distribution"
+        "num_qubits bins pairs seed distribution bias"
     )
+
+    @property
+    def resembles_haar(self) -> bool:
+        """Whether Haar states could have scored this `kl` with as many pairs."""
+        return self.stderr is not None and self.kl - self.floor <= 3 * (self.stderr - self.bias / 2)
 
     def __repr__(self) -> str:
         if self.stderr is None:
@@ -116,7 +124,7 @@ def expressibility(
     moments = [(power.mean(), power.std(ddof=1)) for power in (fidelities**t for t in range(1, 5))]
     means, deviations = np.array(moments).T
     return Expressibility(
-        *divergence(fidelities, bins, num_qubits),
+        **divergence(fidelities, bins, num_qubits)._asdict(),
         floor=haar_floor(pairs, bins, num_qubits),
         fidelities=fidelities,
         frame_potentials=means,

@@ -7,10 +7,9 @@ import numpy as np
 from qiskit.circuit import Parameter
 
 from .._ir import Program, parameter_columns, single_point, wire_observable
-from .._sim import simulator
-from .._util.limits import require_work, work_limit
+from .._util.limits import work_limit
 from ..errors import LimitError
-from ..measures import Sampler, conditioning
+from ..measures import Sampler, conditioning, gradient_norm
 from ..report import Start
 from .declaration import Rewrite
 from .options import Settings
@@ -44,9 +43,7 @@ def measure_start(program: Program, row: np.ndarray, settings: Settings) -> Star
     columns = parameter_columns(program.parameters, settings.wrt)
     with work_limit(settings.work_limit):
         observable = wire_observable(program, settings.observable, "logical")
-        cost = simulator(program).expectations([observable])
-        require_work(cost.work, "The gradient at the starting point")
-        norm = float(np.linalg.norm(cost.gradients(row[None])[0, columns]))
+        norm = gradient_norm(program, observable, row, columns)
         geometry = None
         with suppress(LimitError):  # The gradient needs only the observable's light cone.
             geometry = conditioning(

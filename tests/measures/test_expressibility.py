@@ -70,13 +70,30 @@ def test_floor_and_error_bar_on_haar_fidelities(num_qubits, bins):
     values = np.array([run.kl for run in runs])
     assert haar_floor(2000, bins, num_qubits) == pytest.approx(values.mean(), abs=values.std() / 3)
     if bins < 10**6:
-        assert np.mean([run.stderr for run in runs]) == pytest.approx(values.std(), rel=0.35)
+        spreads = [run.stderr - run.bias / 2 for run in runs]
+        assert np.mean(spreads) == pytest.approx(values.std(), rel=0.35)
+
+
+@pytest.mark.parametrize("pairs", [25, 200, 5000])
+@pytest.mark.parametrize("power", [511, 300, 128])
+def test_two_error_bars_cover_the_true_divergence(pairs, power):
+    # Fidelities of Haar states in a smaller space, whose bins have known masses.
+    bins = auto_bins(9)
+    own, haar = (-np.diff((1 - np.arange(bins // 4) / bins) ** each) for each in (power, 511))
+    truth = own @ np.log(own / haar)
+    fidelities = np.random.default_rng(0).beta(1, power, (200, pairs))
+    runs = [divergence(run, bins, 9) for run in fidelities]
+    held = [
+        run.lower_bound <= truth if run.stderr is None else abs(run.kl - truth) <= 2 * run.stderr
+        for run in runs
+    ]
+    assert np.mean(held) >= 0.9
 
 
 def test_error_bar_matches_the_spread_and_frame_potentials_their_closed_form():
     runs = [fsm.expressibility(product_circuit(3), pairs=2000, seed=seed) for seed in range(60)]
     spread = np.std([run.kl for run in runs])
-    assert np.mean([run.stderr for run in runs]) == pytest.approx(spread, rel=0.3)
+    assert np.mean([run.stderr - run.bias / 2 for run in runs]) == pytest.approx(spread, rel=0.3)
     moments = np.mean([run.frame_potentials for run in runs], axis=0)
     np.testing.assert_allclose(moments, np.array([1 / 2, 3 / 8, 5 / 16, 35 / 128]) ** 3, rtol=0.04)
 

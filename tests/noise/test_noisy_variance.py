@@ -6,7 +6,7 @@ from qiskit.circuit.library import qaoa_ansatz
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
-from tests.noise.reference import exact_variances, line_device, noisy_values
+from tests.noise.reference import density_values, exact_variances, line_device
 
 METHODS = ["pauli-paths", "statevector"]
 HAMILTONIAN = SparsePauliOp(["IIZ", "XXI", "ZIY", "III"], [1.0, -0.7, 0.5, 3.0])
@@ -30,7 +30,12 @@ def routed(kind, level):
     return transpile(circuit, target=target, **options), target
 
 
-def aer_variances(circuit, observable, target, degree=1):
+def noisy_values(circuit, observable, target, rows):
+    """Under the full model, which test_relaxation.py holds against scheduled Aer."""
+    return density_values(circuit, observable, target, rows)
+
+
+def full_variances(circuit, observable, target, degree=1):
     return exact_variances(
         lambda rows: noisy_values(circuit, observable, target, rows), circuit.num_parameters, degree
     )
@@ -44,9 +49,9 @@ def assert_matches(result, exact):
 
 @pytest.mark.parametrize("level", [1, 3])
 @pytest.mark.parametrize("kind", ["cz", "ecr", "fractional"])
-def test_both_methods_match_aer_with_routing_ancilla_and_idling(kind, level):
+def test_both_methods_match_the_full_model_with_routing_ancilla_and_idling(kind, level):
     circuit, target = routed(kind, level)
-    exact = aer_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target)
+    exact = full_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target)
     ideal = exact_variances(
         lambda rows: noisy_values(
             circuit,
@@ -74,7 +79,7 @@ def test_terms_that_differ_on_an_ancilla_interfere(method):
     terms = [("Z", [wire], 1.0), ("ZZ", [wire, ancilla], -0.5)]
     observable = SparsePauliOp.from_sparse_list(terms, 4)
     result = fsm.gradient_variance(circuit, observable, noise=target, method=method, seed=0)
-    assert_matches(result, aer_variances(circuit, observable, target))
+    assert_matches(result, full_variances(circuit, observable, target))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -97,7 +102,7 @@ def test_a_constant_offset_does_not_tilt_idle_noise(method, offset_after_delay):
     target = line_device(2)
     target.qubit_properties = [type(target.qubit_properties[0])(80e-6, 15e-6)] * 2
     result = fsm.gradient_variance(circuit, noise=target, method=method, samples=200_000, seed=0)
-    exact = aer_variances(circuit, SparsePauliOp("Z"), target)
+    exact = full_variances(circuit, SparsePauliOp("Z"), target)
     if offset_after_delay and method == "pauli-paths":  # Twirled, so the error bar is wide.
         assert result.total == pytest.approx(exact.sum(), rel=0.03)
     else:
@@ -111,10 +116,10 @@ def test_shared_parameters_fall_back_to_sampled_errors(kind):
     circuit = transpile(qaoa_ansatz(cost), target=target, optimization_level=3, seed_transpiler=0)
     result = fsm.gradient_variance(circuit, cost, noise=target, seed=0)
     assert result.method == "statevector"
-    assert_matches(result, aer_variances(circuit, cost.apply_layout(circuit.layout), target, 6))
+    assert_matches(result, full_variances(circuit, cost.apply_layout(circuit.layout), target, 6))
 
 
-def test_a_narrow_distribution_matches_aer():
+def test_a_narrow_distribution_matches_the_full_model():
     circuit, target = routed("ecr", 3)
     rows = np.random.default_rng(0).uniform(0.2, 1.0, (12, 5))
     shifts = np.pi / 2 * np.stack([np.eye(5), -np.eye(5)])
@@ -171,7 +176,7 @@ def test_an_unresolved_noisy_variance_is_an_upper_bound():
     target = line_device(4, strength=30)
     circuit = transpile(qaoa_ansatz(cost), target=target, optimization_level=1, seed_transpiler=0)
     result = fsm.gradient_variance(circuit, cost, noise=target, samples=256, seed=0)
-    exact = aer_variances(circuit, cost.apply_layout(circuit.layout), target, 6)
+    exact = full_variances(circuit, cost.apply_layout(circuit.layout), target, 6)
     assert result.upper_bound
     assert result.stderr is None and result.retained_stderr is None
     assert 0 < exact.sum() < result.total
@@ -198,7 +203,7 @@ def test_retained_is_none_without_a_live_parameter():
 @pytest.mark.parametrize(("method", "samples"), [("pauli-paths", 2048), ("statevector", 256)])
 def test_error_bars_cover_as_often_as_they_claim(method, samples):
     circuit, target = routed("cz", 1)
-    exact = aer_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target).sum()
+    exact = full_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target).sum()
     results = [
         fsm.gradient_variance(
             circuit, HAMILTONIAN, noise=target, method=method, samples=samples, seed=seed
@@ -225,4 +230,4 @@ def test_tilted_idle_noise_mixes_the_terms_of_an_observable():
     target.qubit_properties = [type(target.qubit_properties[0])(80e-6, 15e-6)] * 2
     observable = SparsePauliOp(["X", "Y"], [0.5, 1.0])
     result = fsm.gradient_variance(circuit, observable, noise=target, samples=100_000, seed=0)
-    assert_matches(result, aer_variances(circuit, observable, target))
+    assert_matches(result, full_variances(circuit, observable, target))

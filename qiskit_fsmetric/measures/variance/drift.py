@@ -7,20 +7,23 @@ away. There remains its own weight, of the order of d², which later noise spare
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from ..._ir import as_probes, pack, read_codes, support
-from ..._noise import Channel, NoiseSource, circuit_channels
+from ..._ir import Bits, anticommute, as_probes, pack, read_codes, support
+from ..._noise import Channel, NoiseSource, Sites, circuit_channels
 
 if TYPE_CHECKING:
     from .problem import VarianceProblem
 
 # `python benchmarks/noise_accuracy.py drift` measures how well these factors cover the full model.
-_LIGHTER_STRING = 6.0  # how much likelier a string is to end on |0⟩ once it has lost a Z
-_LAST_ROTATIONS = 4.0  # the derivatives that a lone Z carries, when drift ends its path
+_LIGHTER_STRING = 4.0  # how much likelier a string is to end on |0⟩ once it has lost a Z
+_FOLLOWED_TERMS, _LIGHTEST_FOLLOWED = 4, 1 / 64
+_UNFOLLOWED = 0.002  # the chance that a lighter string becomes a lone Z
 
 
 def pauli_channels(circuit: QuantumCircuit, noise: NoiseSource) -> tuple[list[Channel], np.ndarray]:
@@ -40,54 +43,88 @@ class DriftBias(NamedTuple):
     """What drift may add to it, however little is left."""
 
 
+class _Stretches(NamedTuple):
+    """Drifts add up along one Z, between two rotations that turn it. Arrays are by site."""
+
+    drifts: np.ndarray  # 0 where no string has that Z
+    summed: np.ndarray
+    interferes: np.ndarray
+    after: dict[tuple[int, int, int], float]  # the sum, by the Z's bits and the rotation before
+
+
 def drift_bias(problem: VarianceProblem, losses: np.ndarray, retained: float) -> DriftBias:
     """Return the most by which drift is likely to move the mean square, given the sources' loss."""
     sites, losses = problem.sites, losses.clip(0)
-    if sites is None or not problem.drifts.any():
+    if sites is None or not problem.drifts.any() or not problem.rotations:
         return DriftBias()
     names, sources = problem.culprits
-    summed, interferes = _stretches(problem)
-    bias = problem.drifts * np.where(interferes, 2 + 2 * problem.mixing, _LIGHTER_STRING * summed)
+    drifts, summed, interferes, after = _stretches(problem, sites)
+    bias = drifts * np.where(interferes | (not problem.suits_paths), 2, _LIGHTER_STRING * summed)
     strength = np.bincount(sources, 1 - (sites.fidelities**2).mean(axis=1), len(names))
     weights = losses if losses.any() else strength
     per_loss = weights @ (np.bincount(sources, bias, len(names)) / strength.clip(1e-300))
-    # Losses are known for the worst sources only, and count for more once much is lost.
+    # Losses may be known for the worst sources only, and count for more once much is lost.
     loss = max(losses.sum(), -np.log(max(retained, 1e-3)))
-    exposure = (weights / strength.clip(1e-300) / (weights.sum() / loss if loss else 1)).clip(max=1)
-    longest = (exposure[sources] * summed**2).max()
-    squares = sum(term.coefficient**2 for term in problem.terms)
-    floor = _LAST_ROTATIONS * longest * squares * problem.slopes[2].mean()
-    return DriftBias(float(per_loss / weights.sum() * loss), float(floor))
+    lone = 2 * _lone_strings(problem, after) + _UNFOLLOWED * summed.max() ** 2
+    squares = sum(term.coefficient**2 for term in problem.terms) * problem.slopes[2].mean()
+    return DriftBias(float(per_loss / weights.sum() * loss), float(lone * squares))
 
 
-def _stretches(problem: VarianceProblem) -> tuple[np.ndarray, np.ndarray]:
-    """For each site, the drift that adds up with its own, and whether it acts in first order.
+def _stretches(problem: VarianceProblem, sites: Sites) -> _Stretches:
+    """Uniform angles cannot average a drift away before its Z is first turned, if that is certain,
+    nor after it is last turned, if it changes one term into another."""
+    strings, drifting = [problem.program.paulis[k] for k in problem.rotations], problem.drifts > 0
+    probes = list(compress(sites.probes, drifting))
+    _, flip_of, felt = _anticommuting([p[0][:2] for p in probes], [*strings, *problem.terms])
+    drifts = problem.drifts[drifting] * felt.any(axis=1)[flip_of]
+    poles, pole_of, codes = _anticommuting([p[1][:2] for p in probes], strings)
 
-    Drifts add up along one Z, between two rotations that turn it. Uniform angles cannot average
-    one away before the first such rotation if Z is then certain or, given several terms, after the
-    last.
-    """
-    sites, drifts = problem.sites, problem.drifts
-    assert sites is not None
-    drifting, places = np.flatnonzero(drifts), {}  # type: ignore[var-annotated]
-    poles = [sites.probes[site][1][:2] for site in drifting.tolist()]
-    pole_of = np.array([places.setdefault(pole, len(places)) for pole in poles])
-    strings = [problem.program.paulis[k] for k in problem.rotations]
-    wires = support(strings)
-    probes = np.zeros((len(places), 4, pack(strings[:1], wires).shape[1]), np.uint64)
-    probes[:, 0] = pack(list(places), wires)
-    pole, turning = np.nonzero(read_codes(as_probes(probes), pack(strings, wires)))
     # Rotations and sites are numbered along one line, pole after pole.
-    span = len(strings) + 1
+    span, (pole, turning) = len(strings) + 1, np.nonzero(codes)
     turns, starts = pole * span + turning, pole_of * span
-    stretch = np.searchsorted(
-        turns, starts + np.searchsorted(problem.rotations, sites.positions[drifting])
-    )
-    is_first = stretch == np.searchsorted(turns, starts)
-    is_last = stretch == np.searchsorted(turns, starts + span)
-    is_certain = is_first & np.array([not flips for flips, _ in poles])
+    places = starts + np.searchsorted(problem.rotations, sites.positions[drifting])
+    stretch = np.searchsorted(turns, places)
+    is_first, is_last = (stretch == np.searchsorted(turns, at) for at in (starts, starts + span))
+    summed = np.bincount(stretch + pole_of, drifts)[stretch + pole_of].clip(max=1)
 
-    summed, interferes = np.zeros(len(drifts)), np.zeros(len(drifts), bool)
-    summed[drifting] = np.bincount(stretch + pole_of, drifts[drifting])[stretch + pole_of]
-    interferes[drifting] = is_certain | is_last & bool(problem.mixing)
-    return summed.clip(max=1), interferes | (not problem.suits_paths)
+    terms = {term[:2] for term in problem.terms}
+    is_certain = np.array([not x for x, _ in poles])
+    mixes = np.zeros(len(poles), bool)
+    for index in np.unique(pole_of[is_last]).tolist():
+        mixes[index] = any((x ^ poles[index][0], z ^ poles[index][1]) in terms for x, z in terms)
+    by_site = np.zeros((3, len(drifting)))
+    by_site[:, drifting] = drifts, summed, is_first & is_certain[pole_of] | is_last & mixes[pole_of]
+    later = zip(pole_of[~is_first], turning[stretch[~is_first] - 1], summed[~is_first], strict=True)
+    after = {(*poles[pole], int(rotation)): total for pole, rotation, total in later}
+    return _Stretches(by_site[0], by_site[1], by_site[2] > 0, after)
+
+
+def _anticommuting(
+    paulis: list[tuple[int, int]], strings: list[Bits]
+) -> tuple[list[tuple[int, int]], np.ndarray, np.ndarray]:
+    """The distinct Paulis, the place of each among them, and a table (distinct, strings)."""
+    places: dict[tuple[int, int], int] = {}
+    place_of = np.array([places.setdefault(pauli, len(places)) for pauli in paulis])
+    packed = pack(strings, wires := support(strings))
+    probes = np.zeros((len(places), 4, packed.shape[1]), np.uint64)
+    probes[:, 0] = pack(list(places), wires)
+    return list(places), place_of, read_codes(as_probes(probes), packed)
+
+
+def _lone_strings(problem: VarianceProblem, after: dict[tuple[int, int, int], float]) -> float:
+    """The variance, for each unit of Σc², of the heaviest paths that drift ends at a lone Z."""
+    terms = sorted(problem.terms, key=lambda term: -abs(term.coefficient))[:_FOLLOWED_TERMS]
+    weights = {(*term[:2], 0): 1.0 for term in terms}  # by string and the rotations passed
+    total = 0.0
+    for index in reversed(range(len(problem.rotations))):
+        axis = problem.program.paulis[problem.rotations[index]]
+        halves: defaultdict[tuple[int, int, int], float] = defaultdict(float)
+        for x, z, passed in [key for key in weights if anticommute(key, axis)]:
+            weight = weights.pop((x, z, passed))
+            total += weight * passed * after.get((x, z, index), 0.0) ** 2
+            halves[x, z, passed + 1] += weight / 2
+            halves[x ^ axis[0], z ^ axis[1], passed + 1] += weight / 2
+        for key, weight in halves.items():
+            if weight >= _LIGHTEST_FOLLOWED:
+                weights[key] = weights.get(key, 0.0) + weight
+    return total / len(terms)
