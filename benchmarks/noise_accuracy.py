@@ -1,6 +1,6 @@
-"""How well error bars cover the exact value, and how much twirling moves the noisy variance.
+"""How well error bars cover the exact value, and what twirling, drift and truncation change.
 
-python benchmarks/noise_accuracy.py [coverage | twirling]
+python benchmarks/noise_accuracy.py [coverage | twirling | drift | truncation]
 """
 
 import sys
@@ -10,13 +10,15 @@ from qiskit import transpile
 from qiskit.circuit.library import efficient_su2, real_amplitudes
 from qiskit.quantum_info import SparseObservable, SparsePauliOp
 from qiskit.transpiler import QubitProperties
-from qiskit_ibm_runtime.fake_provider import FakeFez, FakeSherbrooke
+from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2, FakeSherbrooke
+from wide_models import grid_ising, max_cut
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric._ir import lower, wire_observable
 from qiskit_fsmetric._noise.channels import circuit_channels
 from qiskit_fsmetric._noise.sites import lower_with_noise
 from qiskit_fsmetric._noise.source import noise_source
+from qiskit_fsmetric._sim import propagated_gradients, simulator
 from qiskit_fsmetric.measures import retained_text
 from qiskit_fsmetric.measures.sampling import Sampler
 from qiskit_fsmetric.measures.variance.by_trellis import exact_moments
@@ -66,7 +68,7 @@ def coverage():
 
 
 def twirling():
-    """`retained` by twirled paths against sampled errors, which are not twirled at this size."""
+    """`retained` by twirled paths against the density matrix."""
     target = FakeSherbrooke().target
     observable = SparsePauliOp.from_sparse_list([("Z", [q], 1) for q in range(6)], 6)
     ansatz = efficient_su2(6, reps=2, entanglement="circular")
@@ -94,7 +96,50 @@ def twirling():
         print(f"| {label} | {tilt(circuit):.2f} | {figures} |", flush=True)
 
 
+def drift():
+    """`retained` of ΣZZ at uniform angles: by paths, which lack drift, and by the density matrix."""
+    print("| device | circuit | paths | full model |")
+    for backend, reps in (
+        (FakeFez(), 2),
+        (FakeSherbrooke(), 2),
+        *((FakeManilaV2(), r) for r in (2, 6)),
+    ):
+        circuit = transpile(fsm.ansatz.hea_ring(5, reps), backend, seed_transpiler=0)
+        chain = SparsePauliOp.from_sparse_list([("ZZ", [q, q + 1], 1) for q in range(4)], 5)
+        settings = {"noise": backend, "observable_layout": "logical", "seed": 0}
+        results = (
+            fsm.gradient_variance(circuit, chain, method=method, **settings)
+            for method in ("pauli-paths", "statevector")
+        )
+        figures = " | ".join(map(retained_text, results))
+        print(f"| {backend.name} | hea_ring(5, {reps}) | {figures} |", flush=True)
+
+
+def truncation():
+    """Whether twice the error of a propagated mean square covers the statevector's."""
+    ring = fsm.ansatz.hea_ring(10, 3), SparsePauliOp(["I" * 8 + "ZZ", "XX" + "I" * 8])
+    misses = []
+    for circuit, observable in (max_cut(12, 3), max_cut(10, 5), grid_ising(3, 4), ring):
+        program, columns = lower(circuit), np.arange(circuit.num_parameters)
+        exact = simulator(program).expectations([observable])
+        for distribution in ("uniform", "small", (-0.4, 0.4), (0.3, 0.5), (0.7, 0.7)):
+            rows = Sampler(program.parameters, distribution, 0).rows(0, 128)
+            truth = np.square(exact.gradients(rows)).sum(axis=1).mean()
+            for effort in (2e6, 1e7, 5e7, 3e8):
+                try:
+                    found = propagated_gradients(program, observable, rows, columns, effort)
+                except fsm.LimitError:
+                    continue
+                value = np.square(found.gradients(rows)).sum(axis=1).mean()
+                if 0 < found.truncation.relative <= 0.3:
+                    misses.append(abs(value - truth) / found.truncation.mean_square)
+    print(
+        f"{np.mean(np.array(misses) <= 2):.0%} of {len(misses)} resolved cases lie within 2 errors."
+    )
+    print(f"The median miss is {np.median(misses):.2f} errors, and the worst {max(misses):.2f}.")
+
+
 if __name__ == "__main__":
-    for experiment in (coverage, twirling):
+    for experiment in (coverage, twirling, drift, truncation):
         if experiment.__name__ in sys.argv[1:] or not sys.argv[1:]:
             experiment()

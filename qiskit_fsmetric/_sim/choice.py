@@ -71,7 +71,7 @@ class CheapestExpectations(Estimates):
         self._is_free = method == "auto" and all(isinstance(o, SparsePauliOp) for o in observables)
         self._exact_method = "statevector" if noise is None else "density-matrix"
         self._exact: Expectations | None = None
-        self._exact_cost = self._failed_with = 0.0
+        self._exact_cost = self._exact_spent = self._failed_with = 0.0
         if method == "density-matrix":
             self._exact_method = method
             self._exact = DensitySimulator(program, self._noise).expectations(observables)
@@ -113,6 +113,12 @@ class CheapestExpectations(Estimates):
     def size(self) -> float:  # type: ignore[override]
         return self._current.size
 
+    @property
+    def spent(self) -> float:
+        """The operations of all calls so far."""
+        propagated = self._propagated.recorder.spent if "_propagated" in vars(self) else 0.0
+        return self._exact_spent + propagated
+
     def estimate(
         self, rows: np.ndarray, weights: np.ndarray | None = None, *, errors: bool = True
     ) -> Estimate:
@@ -126,6 +132,7 @@ class CheapestExpectations(Estimates):
                     self.method = "propagation"
                     return estimate
         require_work(cost, "An expectation value")
+        self._exact_spent += cost
         self.method = self._exact_method
         zeros = np.zeros((len(rows), self.count)) if errors else None
         if weights is None:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 _FEW_PAIRS = 5
+_SINGLE_PAIR = 0.77
+"""Grassberger's correction for a bin with one pair (arXiv:physics/0307138), less the usual 1/2."""
 _BEYOND_HAAR = 15.0
 """A log-ratio that no pair of Haar states would reach."""
 
@@ -42,7 +44,7 @@ def divergence(fidelities: np.ndarray, bins: int, num_qubits: int) -> Divergence
     by_bin = np.log(counts / pairs) - log_haar_mass(occupied, bins, num_qubits)
     kl = float(counts @ by_bin / pairs)
     # Miller and Madow's term, and the bins that went unseen, which those with one pair stand for.
-    bias = float(len(occupied) - 1 + (counts == 1).sum()) / (2 * pairs)
+    bias = float((len(occupied) - 1) / 2 + _SINGLE_PAIR * (counts == 1).sum()) / pairs
     ratios = np.sort(np.repeat(by_bin, counts))
     squares = (ratios - kl) ** 2
     if ratios[-1] > _BEYOND_HAAR + kl and squares[-_FEW_PAIRS:].sum() > squares.sum() / 2:

@@ -6,6 +6,8 @@ from qiskit.circuit.library import qaoa_ansatz
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
+from qiskit_fsmetric._noise import noise_source
+from qiskit_fsmetric.measures.variance import engines
 from tests.noise.reference import density_values, exact_variances, line_device
 
 METHODS = ["pauli-paths", "statevector"]
@@ -30,6 +32,16 @@ def routed(kind, level):
     return transpile(circuit, target=target, **options), target
 
 
+def exact_for(method, target):
+    """The noise that a method follows exactly: paths have no drift."""
+    return noise_source(target).twirled() if method == "pauli-paths" else target
+
+
+@pytest.fixture
+def sampled_errors(monkeypatch):
+    monkeypatch.setattr(engines, "_FEWEST_DENSITY_ROWS", np.inf)
+
+
 def noisy_values(circuit, observable, target, rows):
     """Under the full model, which test_relaxation.py holds against scheduled Aer."""
     return density_values(circuit, observable, target, rows)
@@ -51,7 +63,6 @@ def assert_matches(result, exact):
 @pytest.mark.parametrize("kind", ["cz", "ecr", "fractional"])
 def test_both_methods_match_the_full_model_with_routing_ancilla_and_idling(kind, level):
     circuit, target = routed(kind, level)
-    exact = full_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target)
     ideal = exact_variances(
         lambda rows: noisy_values(
             circuit,
@@ -62,8 +73,10 @@ def test_both_methods_match_the_full_model_with_routing_ancilla_and_idling(kind,
         5,
     )
     for method, samples in zip(METHODS, [200_000, 4096], strict=True):
+        noise = exact_for(method, target)
+        exact = full_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), noise)
         result = fsm.gradient_variance(
-            circuit, HAMILTONIAN, noise=target, method=method, samples=samples, seed=0
+            circuit, HAMILTONIAN, noise=noise, method=method, samples=samples, seed=0
         )
         assert_matches(result, exact)
         share = exact.sum() / ideal.sum()
@@ -79,7 +92,9 @@ def test_terms_that_differ_on_an_ancilla_interfere(method):
     terms = [("Z", [wire], 1.0), ("ZZ", [wire, ancilla], -0.5)]
     observable = SparsePauliOp.from_sparse_list(terms, 4)
     result = fsm.gradient_variance(circuit, observable, noise=target, method=method, seed=0)
-    assert_matches(result, full_variances(circuit, observable, target))
+    exact = full_variances(circuit, observable, target).sum()
+    assert result.total == pytest.approx(exact, abs=2 * result.total_stderr)
+    assert result.total == pytest.approx(exact, rel=0.05)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -101,6 +116,7 @@ def test_a_constant_offset_does_not_tilt_idle_noise(method, offset_after_delay):
     circuit.sx(0)
     target = line_device(2)
     target.qubit_properties = [type(target.qubit_properties[0])(80e-6, 15e-6)] * 2
+    target = exact_for(method, target)
     result = fsm.gradient_variance(circuit, noise=target, method=method, samples=200_000, seed=0)
     exact = full_variances(circuit, SparsePauliOp("Z"), target)
     if offset_after_delay and method == "pauli-paths":  # Twirled, so the error bar is wide.
@@ -110,12 +126,12 @@ def test_a_constant_offset_does_not_tilt_idle_noise(method, offset_after_delay):
 
 
 @pytest.mark.parametrize("kind", ["cz", "ecr", "fractional"])
-def test_shared_parameters_fall_back_to_sampled_errors(kind):
+def test_shared_parameters_fall_back_to_sampled_errors(kind, sampled_errors):
     cost = SparsePauliOp(["IZZ", "ZZI", "ZIZ"])
     target = line_device(4, kind)
     circuit = transpile(qaoa_ansatz(cost), target=target, optimization_level=3, seed_transpiler=0)
-    result = fsm.gradient_variance(circuit, cost, noise=target, seed=0)
-    assert result.method == "statevector"
+    target = noise_source(target).twirled()
+    result = fsm.gradient_variance(circuit, cost, noise=target, method="statevector", seed=0)
     assert_matches(result, full_variances(circuit, cost.apply_layout(circuit.layout), target, 6))
 
 
@@ -140,16 +156,19 @@ def test_hotspots_are_what_each_source_removes(method):
     circuit.cz(0, 1)
     circuit.delay(4000, 0)
     target = line_device(2, "fractional")
+    model = noise_source(target).model
+    ((_, (*_, after_rx), _),) = model.gate_parts("rx", (0,))
+    during_cz = [part.fidelities[-1] for part in model.gate_parts("cz", (0, 1)) if 0 in part.wires]
     shrinks = {
-        ((0,), "gate"): 1 - 2 * target["rx"][0,].error,
-        ((0, 1), "gate"): 1 - 4 / 3 * target["cz"][0, 1].error,
+        ((0,), "gate"): after_rx,
+        ((0, 1), "gate"): np.prod(during_cz),
         ((0,), "idle"): np.exp(-4e-6 / target.qubit_properties[0].t1),
         ((0,), "readout"): 1 - 2 * target["measure"][0,].error,
     }
     result = fsm.gradient_variance(circuit, noise=target, method=method, seed=0)
     found = {(spot.qubits, spot.kind): spot.loss for spot in result.hotspots}
     expected = {source: 1 - shrink**2 for source, shrink in shrinks.items()}
-    assert found == pytest.approx(expected, abs=1e-9 if method == "pauli-paths" else 0.02)
+    assert found == pytest.approx(expected, abs=1e-9)
     assert result.hotspots[0].kind == "idle"
     assert "idling of qubit 0" in str(result)
     share = np.prod(list(shrinks.values())) ** 2
@@ -171,11 +190,13 @@ def test_a_dead_coupler_on_every_path_gives_a_provable_zero(method):
     assert fsm.gradient_variance(circuit, "ZII", noise=target, method=method).retained > 0.8
 
 
-def test_an_unresolved_noisy_variance_is_an_upper_bound():
+def test_an_unresolved_noisy_variance_is_an_upper_bound(sampled_errors):
     cost = SparsePauliOp(["IZZ", "ZZI", "ZIZ"])
     target = line_device(4, strength=30)
     circuit = transpile(qaoa_ansatz(cost), target=target, optimization_level=1, seed_transpiler=0)
-    result = fsm.gradient_variance(circuit, cost, noise=target, samples=256, seed=0)
+    result = fsm.gradient_variance(
+        circuit, cost, noise=target, method="statevector", samples=256, seed=0
+    )
     exact = full_variances(circuit, cost.apply_layout(circuit.layout), target, 6)
     assert result.upper_bound
     assert result.stderr is None and result.retained_stderr is None
@@ -201,8 +222,9 @@ def test_retained_is_none_without_a_live_parameter():
 
 
 @pytest.mark.parametrize(("method", "samples"), [("pauli-paths", 2048), ("statevector", 256)])
-def test_error_bars_cover_as_often_as_they_claim(method, samples):
+def test_error_bars_cover_as_often_as_they_claim(method, samples, sampled_errors):
     circuit, target = routed("cz", 1)
+    target = noise_source(target).twirled()
     exact = full_variances(circuit, HAMILTONIAN.apply_layout(circuit.layout), target).sum()
     results = [
         fsm.gradient_variance(

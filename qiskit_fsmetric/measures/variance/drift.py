@@ -8,14 +8,16 @@ away. There remains its own weight, of the order of d², which later noise spare
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
 
-from ..._ir import Bits, anticommute, as_probes, pack, read_codes, support
-from ..._noise import Channel, NoiseSource, Sites, circuit_channels
+from ..._ir import Bits, Program, anticommute, as_probes, pack, read_codes, support
+from ..._noise import NoiseSource, Sites, circuit_channels, depolarising, lower_with_noise
 
 if TYPE_CHECKING:
     from .problem import VarianceProblem
@@ -26,14 +28,46 @@ _FOLLOWED_TERMS, _LIGHTEST_FOLLOWED = 4, 1 / 64
 _UNFOLLOWED = 0.002  # the chance that a lighter string becomes a lone Z
 
 
-def pauli_channels(circuit: QuantumCircuit, noise: NoiseSource) -> tuple[list[Channel], np.ndarray]:
-    """The full model's channels without their drift, and the size of the drift of each."""
-    channels = circuit_channels(circuit, noise.twirled(gates=False), relaxation=True)
-    drifts = [
-        noise.misreading(c.wires[0], "measure").drift if c.kind == "readout" else c.drift
-        for c in channels
+def lower_with_pauli_noise(
+    source: QuantumCircuit | Program, noise: NoiseSource
+) -> tuple[Program, Sites, np.ndarray]:
+    """Place the full model's channels without their drift, and give the size of each drift.
+
+    Where Z is certain, as on an ancilla, drift is just another factor, and is kept as one.
+    """
+    circuit = source.circuit if isinstance(source, Program) else source
+    full = circuit_channels(circuit, noise.twirled(gates=False), relaxation=True)
+    channels = [c._replace(drift=0.0) if c.drift else c for c in full]
+    program, sites = lower_with_noise(source, channels)
+    drifts, fidelities = np.array([c.drift for c in full]), sites.fidelities.copy()
+    for site, sign in _certain_sites(program, sites, drifts):
+        fidelity = min(channels[site].fidelities[-1] + sign * drifts[site], 1.0)
+        channels[site] = channels[site]._replace(fidelities=depolarising(fidelity, 1))
+        fidelities[site], drifts[site] = channels[site].fidelities * 4, 0.0
+    for site, channel in enumerate(full):
+        if channel.kind == "readout":
+            drifts[site] = noise.misreading(channel.wires[0], "measure").drift
+    return program, replace(sites, channels=channels, fidelities=fidelities), abs(drifts)
+
+
+def _certain_sites(program: Program, sites: Sites, drifts: np.ndarray) -> list[tuple[int, int]]:
+    """The untilted, drifting sites whose Z no rotation has turned yet, and the value of that Z."""
+    diagonal = [
+        site
+        for site in np.flatnonzero(drifts).tolist()
+        if len(sites.probes[site]) == 2
+        and not sites.probes[site][1][0]
+        and sites.fidelities[site, 1]
+        == sites.channels[site].fidelities[-1]
+        != sites.fidelities[site, 2]
     ]
-    return [c._replace(drift=0.0) if c.drift else c for c in channels], np.abs(drifts)
+    if not diagonal or not program.paulis:
+        return []
+    poles = [sites.probes[site][1] for site in diagonal]
+    _, pole_of, codes = _anticommuting([pole[:2] for pole in poles], program.paulis)
+    first_turn = np.where(codes.any(axis=1), codes.argmax(axis=1), len(program.paulis))
+    certain = np.flatnonzero(sites.positions[diagonal] <= first_turn[pole_of])
+    return [(diagonal[k], 1 - (poles[k][2] & 2)) for k in certain]
 
 
 class DriftBias(NamedTuple):
@@ -100,7 +134,7 @@ def _stretches(problem: VarianceProblem, sites: Sites) -> _Stretches:
 
 
 def _anticommuting(
-    paulis: list[tuple[int, int]], strings: list[Bits]
+    paulis: list[tuple[int, int]], strings: Sequence[Bits]
 ) -> tuple[list[tuple[int, int]], np.ndarray, np.ndarray]:
     """The distinct Paulis, the place of each among them, and a table (distinct, strings)."""
     places: dict[tuple[int, int], int] = {}

@@ -72,7 +72,10 @@ def _ideal(problem: VarianceProblem, exact: bool, propagate: bool) -> Gradients:
     if states and states.work <= _QUICK_STATE:
         return states
     effort = min(_EFFORT, affordable(4), 256 * states.work if states else math.inf)
-    program, rows = problem.program.select(problem.rotations), problem.sampler.rows(0, _TYPICAL_ROWS)
+    program, rows = (
+        problem.program.select(problem.rotations),
+        problem.sampler.rows(0, _TYPICAL_ROWS),
+    )
     try:
         found = propagated_gradients(program, problem.varying_part, rows, problem.columns, effort)
     except LimitError as error:

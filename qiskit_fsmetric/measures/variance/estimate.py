@@ -32,6 +32,7 @@ class VarianceEstimate:
     polarisation: float | None = None  # Σc²·E[⟨P⟩²] / Σc², if the method found it on the way
     method: VarianceMethod = PATHS
     full_noise: bool = False  # whether the noise had all of its drift
+    drift_error: float = 0.0  # what its lack adds to the relative error
 
     @classmethod
     def zero(cls, rows: int, parameters: int) -> VarianceEstimate:
@@ -50,9 +51,13 @@ class VarianceEstimate:
             replace(totals, bias=bias, floor=drift.floor)
             for totals in (self.variance, self.mean_square)
         )
-        full = not problem.drifts.any()
         return replace(
-            self, variance=variance, mean_square=mean_square, losses=losses, full_noise=full
+            self,
+            variance=variance,
+            mean_square=mean_square,
+            losses=losses,
+            full_noise=not problem.drifts.any(),
+            drift_error=float(drift.share + drift.floor / max(noisy, 1e-150)) / 2,
         )
 
     @property

@@ -20,7 +20,7 @@ from ..._ir import (
     read_roles,
     wire_operator,
 )
-from ..._noise import NoiseSource, lower_with_noise, noise_source, uncalibrated
+from ..._noise import NoiseSource, noise_source, uncalibrated
 from ..._sim import PATHS, PROPAGATION, STATES, suitable_methods
 from ..._util.checks import check_choice, check_count
 from ..._util.limits import affordable, work_limit
@@ -37,7 +37,7 @@ from ...typing import (
 from ..sampling import Sampler
 from .by_paths import variance_by_paths
 from .by_states import variance_by_states
-from .drift import pauli_channels
+from .drift import lower_with_pauli_noise
 from .engines import choose_engines
 from .estimate import ROUGH, VarianceEstimate
 from .problem import VarianceProblem
@@ -106,11 +106,9 @@ def gradient_variance(
         # Where possible a circuit is lowered only once, together with its noise.
         plain = isinstance(circuit, QuantumCircuit) and wrt is None
         source = circuit if plain else as_program(circuit, wrt)
-        gates = source.circuit if isinstance(source, Program) else source
         model = noise_source(noise)
-        channels, drifts = pauli_channels(gates, model)
-        program, sites = lower_with_noise(source, channels)
-        dead = uncalibrated(gates, model)
+        program, sites, drifts = lower_with_pauli_noise(source, model)
+        dead = uncalibrated(source.circuit if isinstance(source, Program) else source, model)
     wrt, distribution = read_roles(program.parameters, wrt, inputs, distribution)
     columns = parameter_columns(program.parameters, wrt)
     operator = wire_operator(program, observable, observable_layout)
@@ -198,9 +196,9 @@ def _best_estimate(problem: VarianceProblem, method: str, samples: int | None) -
     error = found.relative_error()
     if others and (error == math.inf or (samples is None and error > ROUGH)):
         # Where paths are exact, propagation can beat them only by the drift that they lack.
-        lacks_drift = problem.drifts.any() and found.mean_square.resolved(0)
+        lacks_drift = found.drift_error > ROUGH and found.mean_square.resolved(0)
         with contextlib.suppress(LimitError), work_limit(min(_SECOND_METHOD_WORK, affordable(1))):
-            if (second := run(others[0], bool(lacks_drift))).relative_error() < error:
+            if (second := run(others[0], lacks_drift)).relative_error() < error:
                 return second
     return found
 
@@ -218,7 +216,7 @@ def _shot_variance(rule: ShiftRule, estimate: VarianceEstimate, retained: float 
 def _qpu_seconds(program: Program, noise: NoiseSource | None, circuits: int, shots: float) -> float:
     if not math.isfinite(1e3 * shots):
         return math.inf
-    target, delay = (noise.target, getattr(noise, "rep_delay", None)) if noise else (None, None)
+    target, delay = (noise.target, noise.rep_delay) if noise else (None, None)
     seconds = shot_seconds(program.circuit, target, delay)
     return default_cost(circuits, shots / circuits, seconds).seconds
 
