@@ -97,7 +97,7 @@ def twirling():
 
 
 def drift():
-    """`retained` of ΣZZ at uniform angles: by paths, which lack drift, and by the density matrix."""
+    """`retained` of ΣZZ at uniform angles: by paths, which lack drift, and exactly."""
     print("| device | circuit | paths | full model |")
     for backend, reps in (
         (FakeFez(), 2),

@@ -45,6 +45,9 @@ def divergence(fidelities: np.ndarray, bins: int, num_qubits: int) -> Divergence
     kl = float(counts @ by_bin / pairs)
     # Miller and Madow's term, and the bins that went unseen, which those with one pair stand for.
     bias = float((len(occupied) - 1) / 2 + _SINGLE_PAIR * (counts == 1).sum()) / pairs
+    # Near Haar the bias is known, and for very few pairs it is more than that.
+    most = (0.5 + _SINGLE_PAIR) * (len(occupied) - 1) / pairs
+    bias = max(bias, min(haar_floor(pairs, bins, num_qubits), most))
     ratios = np.sort(np.repeat(by_bin, counts))
     squares = (ratios - kl) ** 2
     if ratios[-1] > _BEYOND_HAAR + kl and squares[-_FEW_PAIRS:].sum() > squares.sum() / 2:

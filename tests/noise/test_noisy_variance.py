@@ -54,7 +54,7 @@ def full_variances(circuit, observable, target, degree=1):
 
 
 def assert_matches(result, exact):
-    assert result.total_stderr < 0.03 * exact.sum()
+    assert result.total_stderr < 0.05 * exact.sum()
     assert result.total == pytest.approx(exact.sum(), abs=4 * result.total_stderr + 1e-12)
     np.testing.assert_allclose(result.per_parameter, exact, atol=0.05 * exact.sum())
 

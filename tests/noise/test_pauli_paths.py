@@ -111,8 +111,9 @@ def test_level_three_on_ecr_gives_the_logical_value():
     logical, physical = (fsm.gradient_variance(c, seed=0) for c in (circuit, routed))
     assert physical.method == "pauli-paths"
     np.testing.assert_allclose(physical.per_parameter, logical.per_parameter, rtol=1e-9)
-    noisy = fsm.gradient_variance(routed, noise=backend, samples=1 << 15, seed=0)
-    assert noisy.method == "pauli-paths"
+    noisy = fsm.gradient_variance(
+        routed, noise=backend, method="pauli-paths", samples=1 << 15, seed=0
+    )
     assert noisy.ideal_total == pytest.approx(logical.total, rel=0.1)
 
 

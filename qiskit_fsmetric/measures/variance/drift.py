@@ -1,8 +1,8 @@
 """The Pauli part of the noise, and how far the drift towards |0⟩ that it lacks can move a figure.
 
-Relaxation takes Z to f·Z + d·I, and a Pauli channel leaves out the d. The string that has lost its Z
-interferes with the others, which makes a bias of the order of d, unless uniform angles average that
-away. There remains its own weight, of the order of d², which later noise spares.
+Relaxation takes Z to f·Z + d·I, and a Pauli channel leaves out the d. The string that has lost its
+Z interferes with the others, which makes a bias of the order of d, unless uniform angles average
+that away. There remains its own weight, of the order of d², which later noise spares.
 """
 
 from __future__ import annotations

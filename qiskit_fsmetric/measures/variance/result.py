@@ -68,7 +68,7 @@ class GradientVariance:
         ideal_total: `total` without noise, if that is resolved.
         hotspots: Up to ten sources of noise, the most harmful first.
         dead: Uncalibrated qubits and couplers on which the circuit has gates.
-        full_noise: Whether the noise was the whole model of `expectation` and of rehearsals. If not,
+        full_noise: Whether the noise was the whole model of `expectation` and rehearsals. If not,
             it lacked the drift towards |0⟩, and the error bars allow for that.
     """
 

@@ -1,7 +1,7 @@
 """How far a noisy figure can be off, where a tilted channel was replaced by a Pauli channel."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import xor
 
 import numpy as np
@@ -25,7 +25,13 @@ def bias_per_loss(
     count = sources.max(initial=-1) + 1
     if not sites.twirled or not rotations:
         return np.zeros(count)
-    shares = np.array([_turned_share(sites, site) for site in range(len(sources))])
+    placed = zip(sites.channels, sites.probes, sites.fidelities.tolist(), strict=True)
+    shares = np.array(
+        [
+            _turned_share(c.fidelities, frozenset(lengths), len(probes) == 2 * len(c.wires))
+            for c, probes, lengths in placed
+        ]
+    )
     bias = shares**2
     strings = [paulis[k] for k in rotations]
     near, packed = sites.packed(support(strings))
@@ -49,14 +55,20 @@ def _any_commutes(products: Sequence[int], codes: np.ndarray) -> bool:
     return not _ANTICOMMUTES[list(products)][:, np.unique(codes)].any(axis=1).all()
 
 
-def _turned_share(sites: Sites, site: int) -> float:
+@lru_cache(maxsize=4096)
+def _turned_share(
+    fidelities: tuple[float, ...], lengths: frozenset[float], is_alone: bool
+) -> float:
     """Infer the largest t from the lengths that the twirled channel leaves the strings."""
-    channel, lengths = sites.channels[site], sites.fidelities[site].tolist()
-    mixed = [f for f in set(lengths) if min(abs(f - abs(g)) for g in channel.fidelities) > 1e-12]
+    mixed = [
+        f
+        for f in lengths.difference(fidelities)
+        if min(abs(f - abs(g)) for g in fidelities) > 1e-12
+    ]
     if not mixed:
         return 0.0
     # One-qubit noise that is read on two wires mixes with the identity too.
-    factors = channel.fidelities[len(sites.probes[site]) == 2 * len(channel.wires) :]
+    factors = fidelities[is_alone:]
     low, high = min(factors), max(factors)
     return max(
         max((high**2 - f**2) * (f**2 - low**2), 0) ** 0.5 / ((high + low) * f) for f in mixed
