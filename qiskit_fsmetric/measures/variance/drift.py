@@ -110,7 +110,7 @@ def _stretches(problem: VarianceProblem, sites: Sites) -> _Stretches:
     strings, drifting = [problem.program.paulis[k] for k in problem.rotations], problem.drifts > 0
     probes = list(compress(sites.probes, drifting))
     _, flip_of, felt = _anticommuting([p[0][:2] for p in probes], [*strings, *problem.terms])
-    drifts = problem.drifts[drifting] * felt.any(axis=1)[flip_of]
+    drifts = problem.drifts[drifting] * felt.max(axis=1)[flip_of]
     poles, pole_of, codes = _anticommuting([p[1][:2] for p in probes], strings)
 
     # Rotations and sites are numbered along one line, pole after pole.
@@ -129,7 +129,7 @@ def _stretches(problem: VarianceProblem, sites: Sites) -> _Stretches:
     by_site = np.zeros((3, len(drifting)))
     by_site[:, drifting] = drifts, summed, is_first & is_certain[pole_of] | is_last & mixes[pole_of]
     later = zip(pole_of[~is_first], turning[stretch[~is_first] - 1], summed[~is_first], strict=True)
-    after = {(*poles[pole], int(rotation)): total for pole, rotation, total in later}
+    after = {(*poles[int(pole)], int(rotation)): total for pole, rotation, total in later}
     return _Stretches(by_site[0], by_site[1], by_site[2] > 0, after)
 
 
