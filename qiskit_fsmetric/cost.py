@@ -10,7 +10,14 @@ DEFAULT_BUDGET_SECONDS = 600.0
 
 @dataclass(frozen=True)
 class Cost:
-    """Jobs, circuits, shots over all circuits, and estimated QPU seconds."""
+    """Jobs, circuits, shots over all circuits, and estimated QPU seconds.
+
+    Attributes:
+        jobs: The number of jobs.
+        circuits: The circuits over all jobs, with each shift and measurement basis.
+        shots: The shots over all circuits.
+        seconds: The estimated QPU time, as IBM bills it.
+    """
 
     jobs: int = 0
     circuits: int = 0

@@ -48,6 +48,7 @@ def minimize(
     copies: Annotated[
         int | None, typer.Option(help="Of the circuit, side by side. Default: as many as help.")
     ] = None,
+    tailor: Annotated[bool, typer.Option(help="Rewrite the circuit for the observable.")] = True,
     seed: SeedOption = None,
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the run's records here.")
@@ -85,6 +86,7 @@ def minimize(
         optimizer=optimizer,
         shots=shots,
         copies=copies,
+        tailor=tailor,
         seed=seed,
         checkpoint=checkpoint,
     )

@@ -94,6 +94,9 @@ class BudgetedRun:
         return self._annealed.outcome(self._point[None], self._state)[0]
 
     def _meter(self, shots: int) -> ShiftEvaluator:
+        if not self._run.device.takes_shots:
+            # Such an estimator would answer a number of shots with noise of another kind.
+            return self._evaluator
         return self._evaluator.at(shots, by_weight=True)
 
     def _method(self, shots: int) -> Stepper | ScipyMethod:

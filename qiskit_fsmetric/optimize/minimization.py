@@ -22,7 +22,7 @@ from .choice import make_optimizer
 from .fixed_steps import descend, state_cost
 from .optimizers import NaturalGradient
 from .plan import Plan
-from .result import MinimizeResult
+from .result import MinimizeResult, bound_circuits
 from .starts import named_start
 from .task import Task, open_run, read_task
 from .trace import Callback, Trace
@@ -45,6 +45,8 @@ def minimize(
     checkpoint: FilePath | None = None,
     budget: float | None = None,
     confirm: Callable[[Plan], object] | None = None,
+    tailor: bool = True,
+    copies: int | None = None,
     allow_uncalibrated: bool = False,
     seed: int | None = None,
     observable_layout: ObservableLayout | None = None,
@@ -72,6 +74,9 @@ def minimize(
         budget: QPU seconds for the whole run, across restarts. On hardware the default is 600.
             Given without `steps`, it is all spent, by a plan that chooses whatever is not set.
         confirm: Gets that Plan before anything is bought, and returns whether to go ahead.
+        tailor: On a noisy backend, rewrite a logical circuit for this observable, as `tailor` does.
+        copies: How many of the circuit run side by side on the chip. The default is as many as
+            help, on IBM's devices and fake backends.
         allow_uncalibrated: Run even if gates lie on couplers whose reported error is 1.
         seed: Of the start, SPSA, the layout and simulated shots. The default is drawn and recorded.
         observable_layout: "logical" or "physical", where the observable's width does not tell.
@@ -105,12 +110,16 @@ def minimize(
         checkpoint=checkpoint,
         budget=budget,
         seed=seed,
+        tailor=tailor,
+        copies=copies,
         allow_uncalibrated=allow_uncalibrated,
     ) as run:
         evaluator = make_evaluator(task.program, [task.observable], run)
-        return carry_out(
+        result = carry_out(
             task, run, evaluator, shots, callback, confirm, has_budget=budget is not None
         )
+    result.update(bound_circuits(task, run, evaluator, result.x))
+    return result
 
 
 def carry_out(
@@ -130,7 +139,8 @@ def carry_out(
         saved = run.restore(up_to=sys.maxsize) or _first_step(task, run)
         course = BudgetedRun(task, run, evaluator, _fixed_shots(shots, run), saved)
         plan = course.plan
-        run.plan(plan.cost, f"This run ({plan})")
+        side_by_side = f", on {evaluator.copies} copies" * (evaluator.copies > 1)
+        run.plan(plan.cost, f"This run ({plan}{side_by_side})")
         if confirm is not None and not confirm(plan):
             raise BudgetError("The plan was not confirmed, and nothing was bought.", plan.cost)
         with progress("Minimising", max(plan.steps - saved.step, 0)) as advance:
@@ -172,9 +182,10 @@ def _first_step(task: Task, run: Run) -> SavedStep:
 
 
 def _fixed_shots(shots: int | None, run: Run) -> int | None:
-    """The shots that the user has set, here or on the estimator."""
+    """The shots that the user has set, here or on the estimator, or that no job can change."""
     device = run.device
-    return device.shots if shots is not None or device.shots != DEFAULT_SHOTS else None
+    is_free = shots is None and device.shots == DEFAULT_SHOTS and device.takes_shots
+    return None if is_free else device.shots
 
 
 def _restored(run: Run, steps: int) -> SavedStep | None:

@@ -18,7 +18,7 @@ FINAL_SHARE = 0.04
 """Of the budget, for the estimate at the end."""
 FINAL_MARGIN = 0.85
 """The last job asks for this share of what is left, since the service ends it at the rest."""
-ENOUGH_STEPS, FEWEST_STEPS = 30, 4
+ENOUGH_STEPS, FEWEST_STEPS = 30, 2
 """Below the first, differences may replace shifts; below the second, directions replace both."""
 RAMP = (0.5, 1.0, 2.0)
 """The shots in equal stretches of the budget: precision pays most near the end."""

@@ -1,12 +1,16 @@
 """What `minimize` returns."""
 
+import contextlib
+
 import numpy as np
 from qiskit import ClassicalRegister, QuantumCircuit
 from scipy.optimize import OptimizeResult
 
-from .._ir import Operator, Program, is_measurement
+from .._ir import is_measurement
 from ..cost import duration
-from ..execution import Evaluator, ShiftEvaluator
+from ..errors import InputError
+from ..execution import Evaluator, Run, ShiftEvaluator
+from .task import Task
 
 
 class MinimizeResult(OptimizeResult):
@@ -16,9 +20,12 @@ class MinimizeResult(OptimizeResult):
         x: The parameters, shape (P,), in `circuit.parameters` order. It is the last point, unless
             that is worse than the start by more than shot noise: then it is the start, and
             `success` is False.
+        success: False also if a callback or the budget ended the run before its last estimate.
+        message: Says how the run ended.
+        nit: The number of steps.
         fun: The value at `x`. On a device it includes the device's noise.
         stderr: The standard error of `fun`: from shots, or from truncation in a wide simulation.
-        history: The value at the start and after each of the `nit` steps.
+        history: The value at the start and after each step.
         seconds: The QPU time billed for the whole run, across restarts.
         plan: How the budget was to be spent, or None if the run had a fixed number of steps.
         circuit: Bound to `x`, for an Estimator. With a backend it is in its instruction set.
@@ -38,13 +45,16 @@ class MinimizeResult(OptimizeResult):
 
 
 def bound_circuits(
-    program: Program, observable: Operator, evaluator: Evaluator, point: np.ndarray
+    task: Task, run: Run, evaluator: Evaluator, point: np.ndarray
 ) -> dict[str, object]:
     """Return the result's `circuit`, `observable` and `sampler_circuit`."""
+    program, observable, sampled = task.program, task.observable, None
     is_diagonal = all(set(letters) <= set("Z01") for letters, _, _ in observable.to_sparse_list())
-    if isinstance(evaluator, ShiftEvaluator):
+    if isinstance(evaluator, ShiftEvaluator) and run.device.backend is not None:
         circuit, observable = evaluator.bound(point)
-        sampled = evaluator.sampled(point) if is_diagonal else None
+        # The whole state may not fit a device that holds the tailored circuit.
+        with contextlib.suppress(InputError):
+            sampled = evaluator.sampled(point) if is_diagonal else None
     else:
         circuit = _without_measurements(program.circuit.assign_parameters(point))
         sampled = _measuring(circuit, program.logical_wires) if is_diagonal else None

@@ -106,3 +106,12 @@ def test_a_study_directory_resumes_without_running_a_job(program, monkeypatch):
     assert len(tables) == 3
     for path, stored in tables.items():
         pd.testing.assert_frame_equal(pd.read_csv(path)[stored.columns], stored)
+
+
+def test_a_run_with_a_budget_and_no_steps_keeps_its_200_steps(monkeypatch):
+    monkeypatch.chdir("adam")
+    cloud = Cloud(monkeypatch)
+    cloud.jobs = json.loads(Path("service.json").read_bytes())
+    settings = {"backend": cloud.service().backend("ibm_a"), "shots": 64, "budget": 100}
+    with pytest.raises(fsm.BudgetError, match="201 jobs"):
+        fsm.minimize(programs.real_amplitudes(2, reps=1), programs.ISING, **settings)
