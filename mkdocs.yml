@@ -2,6 +2,7 @@ site_name: qiskit-fsmetric
 site_description: Will a parameterised Qiskit circuit train on real hardware?
 site_dir: build/site
 strict: true
+use_directory_urls: false # So that links also work in a site opened from disk.
 
 theme:
   name: material
@@ -31,7 +32,7 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -56,10 +57,12 @@ plugins:
             heading_level: 1
             inherited_members: true
             filters: ["!^_"]
+            line_length: 80
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
