@@ -33,7 +33,11 @@ def is_error(thing):
 
 
 RECORDS = [name for name, thing in PUBLIC.items() if is_record(thing)]
-CALLED = [n for n, t in PUBLIC.items() if callable(t) and not is_record(t) and not is_error(t)]
+CALLED = [
+    name
+    for name, thing in PUBLIC.items()
+    if callable(thing) and not is_error(thing) and name not in [*RECORDS, "MinimizeResult"]
+]
 
 
 def unexplained(names, text):
@@ -48,6 +52,11 @@ def test_help_explains_every_field(name):
     record = PUBLIC[name]
     fields = getattr(record, "_fields", None) or [f.name for f in dataclasses.fields(record)]
     assert unexplained(fields, inspect.getdoc(record)) == []
+
+
+def test_help_explains_every_key_of_a_minimisation():
+    result = fsm.minimize(fsm.ansatz.ttn(2, 1), "ZZ", steps=1, seed=0)
+    assert unexplained(result, inspect.getdoc(fsm.MinimizeResult)) == []
 
 
 @pytest.mark.parametrize("name", CALLED)
