@@ -1,6 +1,6 @@
 """The density matrix against Aer, the noisy geometry's time, and what mitigation buys.
 
-python benchmarks/noisy_states.py [aer | geometry | mitigation | pauli]
+python benchmarks/noisy_states.py [aer | geometry | mitigation]
 """
 
 import sys
@@ -106,25 +106,7 @@ def mitigation():
         print(f"| {name} | {values.sum():.3f} | {error:.3f} | × {run.shot_factor:.3g} |")
 
 
-def pauli():
-    """The share of the squared gradient that is left: by `gradient_variance`, and exactly."""
-    print("| device | angles | Pauli channels | full model |")
-    for backend in (FakeFez(), FakeSherbrooke(), FakeManilaV2()):
-        circuit = transpile(fsm.ansatz.hea_ring(5, reps=2), backend, seed_transpiler=0)
-        problem = (circuit, chain("ZZ", 5))
-        for reach in (np.pi, 0.3):
-            rows = np.random.default_rng(0).uniform(-reach, reach, (8000, circuit.num_parameters))
-            settings = {"gradient": True, "tolerance": 0, "observable_layout": "logical"}
-            ideal, noisy = (
-                np.square(fsm.expectation(*problem, rows, noise=n, **settings).gradient).sum()
-                for n in (None, backend)
-            )
-            settings = {"distribution": (-reach, reach), "observable_layout": "logical", "seed": 0}
-            retained = fsm.gradient_variance(*problem, noise=backend, **settings).retained
-            print(f"| {backend.name} | ±{reach:.2g} | {retained:.2f} | {noisy / ideal:.2f} |")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (aer, geometry, mitigation, pauli)}
+    parts = {part.__name__: part for part in (aer, geometry, mitigation)}
     for name in sys.argv[1:] or parts:
         parts[name]()

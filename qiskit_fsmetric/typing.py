@@ -57,7 +57,7 @@ VarianceMethod: TypeAlias = Literal["auto", "statevector", "pauli-paths", "propa
 Objective: TypeAlias = Literal["exact", "block-diag"]
 FeatureScale: TypeAlias = Literal["minmax", "standard"]
 GradientRule: TypeAlias = Literal["exact", "spsa"]
-StartName: TypeAlias = Literal["small", "sculpted", "uniform", "zeros"]
+StartName: TypeAlias = Literal["small", "pretrained", "sculpted", "uniform", "zeros"]
 Family: TypeAlias = str | QuantumCircuit | Callable[[int, int], QuantumCircuit]
 """A family's name, one circuit, or a function `(num_qubits, reps)`."""
 Families: TypeAlias = Family | Iterable[Family] | Mapping[str, Family]

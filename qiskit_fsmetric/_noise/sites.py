@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from qiskit.circuit import QuantumCircuit
@@ -10,13 +9,6 @@ from qiskit.circuit import QuantumCircuit
 from .._ir import IDENTITY, Lowering, Pauli, Program, anticommute, leaves, pack, support
 from .channels import Channel, as_numbered, by_instruction
 from .noisy_frame import NoisyFrame
-
-
-class Culprit(NamedTuple):
-    """The noise of one kind on one qubit or coupler."""
-
-    qubits: tuple[int, ...]
-    kind: str
 
 
 _HAS_BIT = (np.arange(16) >> np.arange(4)[:, None] & 1).astype(float)
@@ -67,13 +59,6 @@ class Sites:
             for site, k in fatal
             for probe in self.probes[site][k : k + 1]
         ]
-
-    def sources(self) -> tuple[list[Culprit], np.ndarray]:
-        """The distinct sources, and each site's place among them."""
-        places: dict[Culprit, int] = {}
-        keys = (Culprit(tuple(sorted(channel.wires)), channel.kind) for channel in self.channels)
-        numbers = [places.setdefault(key, len(places)) for key in keys]
-        return list(places), np.array(numbers, np.intp)
 
 
 def lower_with_noise(

@@ -36,6 +36,7 @@ def reduce_samples(
     """
     # Small samples go in longer chunks, or the Python around each would take most of the time.
     chunk = 64 * min(max(samples // 512, min(int(CHUNK_BYTES / 64 // size), 4), 1), 8)
+    chunk *= max(1, min(samples // (_MOST_TASKS * chunk), 8))
     chunks = max(1, samples // chunk)
     with progress(text, chunks) as advance, thread_limit(int(memory_limit() // size)):
 

@@ -26,23 +26,31 @@ _MAX_LOGICAL_QUBITS = 480
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Expressibility:
-    """The histogram of pair fidelities against Haar's (Eq. 17 of arXiv:2605.25552)."""
+    """The histogram of pair fidelities against Haar's (Eq. 17 of arXiv:2605.25552).
+
+    Attributes:
+        kl: The KL divergence from Haar-random states. Lower is more expressive.
+        stderr: Its standard error. None where a few pairs dominate `kl`, so that none would hold.
+        lower_bound: Given in place of `stderr`: a value that the true divergence exceeds.
+        floor: What Haar states would score with as many pairs.
+        fidelities: F = |⟨ψ(θ)|ψ(θ′)⟩|² of each pair, (pairs,).
+        frame_potentials: The means of F, F², F³ and F⁴.
+        frame_potential_stderrs: Their standard errors.
+        num_qubits: The logical qubits, which set the Haar dimension.
+        bins: The number of equal bins on [0, 1].
+        pairs: The number of pairs of states.
+        seed: The seed of the samples, which repeats the result.
+        distribution: How the parameters were drawn, in words.
+    """
 
     kl: float
-    """Lower is more expressive."""
     stderr: float | None
-    """The spread over seeds plus half of `bias`, so that two of them cover the true divergence.
-    None where a few pairs dominate `kl`, so that no error bar would hold."""
     lower_bound: float | None
-    """Given in place of `stderr`: a value that the true divergence exceeds."""
     floor: float
-    """What Haar states would score with as many pairs."""
     fidelities: np.ndarray
     frame_potentials: np.ndarray
-    """The means of F, F², F³ and F⁴."""
     frame_potential_stderrs: np.ndarray
     num_qubits: int
-    """The logical qubits, which set the Haar dimension."""
     bins: int
     pairs: int
     seed: int

@@ -49,47 +49,57 @@ class Conditioning:
     """Spectral figures of the metric; equations are those of arXiv:2506.21940.
 
     Each figure is a number for one row of values, an array for many, and a median for samples.
+
+    Attributes:
+        log_kappa: ln(λ_max / λ_r) at the generic rank r (Eq. 11). At 0, all directions move the
+            state equally. Infinite only at rank 0.
+        saturated: Whether λ_r is lost in rounding, so that `log_kappa` is only the bound 29.9.
+        rank: The number of eigenvalues above 1e-13·λ_max: the directions that move the state.
+        generic_rank: r, the rank at almost all weights, with the other parameters held.
+        lambda_min: λ_r, the smallest eigenvalue that counts.
+        lambda_max: The largest eigenvalue.
+        eigenvalues: All of them, in descending order along the last axis.
+        spectral_entropy: −Σ p ln p, for p = λ / Tr g (Eq. 13).
+        effective_dimension: 1 / Σ p², the number of directions that carry the metric (Eq. 14).
+        log_volume: ½ Σ ln λ over the r largest eigenvalues, the logarithm of Eq. 15.
+        contraction: ((κ − 1) / (κ + 1))², the ρ² of Eq. 19.
+        pac_bayes_ratio: Tr g / λ_r, the surrogate of Eq. 28. It is no proven bound.
+        degenerate: The paper's flag: over half of the eigenvalues are under 1e-10. A healthy
+            circuit with many redundant parameters trips it too.
+        redundant: Parameters that can all be fixed at once without lowering the generic rank. With
+            inputs, that is the rank of the metric averaged over all their rows.
+        parameters: The trainable parameters, in the order of the metric's rows.
+        approx: "full", "block-diag" or "diag".
+        seed: The seed of the samples, which repeats the result.
+        samples: The number of sampled points. None if values were given.
+        distribution: How the parameters were drawn, in words.
+        quartiles: For samples: the spread of each figure, by name.
+        stderr: For samples: the standard error of each median, by name. Infinite for too few.
+        data_rows: How many rows of inputs the metric was averaged over, if any.
     """
 
     log_kappa: PerRow
-    """ln(λ_max / λ_r) at the generic rank r (Eq. 11). Infinite only at rank 0."""
     saturated: PerRow
-    """λ_r is lost in rounding, so `log_kappa` is only the lower bound 29.9."""
     rank: PerRow
     generic_rank: PerRow
-    """The rank at almost all weights, with the other parameters held."""
     lambda_min: PerRow
-    """λ_r."""
     lambda_max: PerRow
     eigenvalues: np.ndarray
-    """In descending order along the last axis."""
     spectral_entropy: PerRow
-    """Eq. 13."""
     effective_dimension: PerRow
-    """Eq. 14."""
     log_volume: PerRow
-    """The logarithm of Eq. 15, over the r largest eigenvalues."""
     contraction: PerRow
-    """ρ² of Eq. 19."""
     pac_bayes_ratio: PerRow
-    """Tr g / λ_r, the surrogate of Eq. 28."""
     degenerate: PerRow
-    """The paper's flag. A healthy circuit with many redundant parameters trips it too."""
     redundant: tuple[Parameter, ...]
-    """Parameters that can all be fixed at once without lowering the generic rank. With inputs,
-    that is the rank of the metric averaged over all their rows."""
     parameters: tuple[Parameter, ...]
     approx: str
     seed: int
     samples: int | None = None
-    """None if values were given."""
     distribution: str | None = None
     quartiles: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """For samples: the spread of each figure, by name."""
     stderr: dict[str, float] = field(default_factory=dict)
-    """For samples: the standard error of each median, by name. Infinite for too few samples."""
     data_rows: int | None = None
-    """How many rows of inputs the metric was averaged over, if any."""
 
     stored_fields = (
         "log_kappa saturated rank generic_rank lambda_min lambda_max eigenvalues spectral_entropy "

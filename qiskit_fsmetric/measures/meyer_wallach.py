@@ -25,7 +25,16 @@ _SCALE = 0.2
 
 @dataclass(frozen=True)
 class EntanglingCapability:
-    """The result of `entangling_capability`: 0 for product states, and at most 1."""
+    """The result of `entangling_capability`: 0 for product states, and at most 1.
+
+    Attributes:
+        mean: The mean Meyer-Wallach measure, 2·(1 − mean purity of one qubit).
+        stderr: Its standard error.
+        method: "statevector" or "pauli-paths".
+        samples: The number of states or paths.
+        seed: The seed of the samples, which repeats the result.
+        distribution: How the parameters were drawn, in words.
+    """
 
     mean: float
     stderr: float

@@ -24,7 +24,16 @@ _MAX_BINS = 10_000_000
 
 @dataclass(frozen=True)
 class KLOverhead:
-    """ΔE_KL of Eq. 1: `total` = `transpiled` − `logical` = `sampling` + `dimension` + `circuit`."""
+    """ΔE_KL of Eq. 1: `total` = `transpiled` − `logical` = `sampling` + `dimension` + `circuit`.
+
+    Attributes:
+        total: The difference as the paper takes it.
+        sampling: The part that comes from measuring on other samples.
+        dimension: The part that comes from comparing with Haar states on all active wires.
+        circuit: The part that comes from a change of the state. Only this one is physical.
+        logical: The logical circuit's KL divergence, by the paper's method.
+        transpiled: The same for the transpiled circuit.
+    """
 
     total: float
     sampling: float
@@ -36,7 +45,16 @@ class KLOverhead:
 
 @dataclass(frozen=True)
 class VarianceOverhead:
-    """ΔGradVar of Eq. 2: `total` = `transpiled` − `logical` = `sampling` + `wire` + `circuit`."""
+    """ΔGradVar of Eq. 2: `total` = `transpiled` − `logical` = `sampling` + `wire` + `circuit`.
+
+    Attributes:
+        total: The difference as the paper takes it.
+        sampling: The part that comes from measuring on other samples.
+        wire: The part that comes from reading Z on the first active wire, whichever qubit is there.
+        circuit: The part that comes from a change of the state. Only this one is physical.
+        logical: The logical circuit's gradient variance, by the paper's method.
+        transpiled: The same for the transpiled circuit.
+    """
 
     total: float
     sampling: float
@@ -48,7 +66,18 @@ class VarianceOverhead:
 
 @dataclass(frozen=True)
 class Overhead:
-    """Both overheads, and the settings behind them."""
+    """Both overheads, and the settings behind them.
+
+    Attributes:
+        kl: The change in expressibility, by cause.
+        gradient_variance: The change in gradient variance, by cause.
+        logical_qubits: The logical circuit's width.
+        active_qubits: The wires that the transpiled circuit uses, ancillas included.
+        bins: The histogram's bins.
+        pairs: The pairs of states behind each KL divergence.
+        samples: The gradients behind each variance.
+        seed: The seed of the samples, which repeats the result.
+    """
 
     kl: KLOverhead
     gradient_variance: VarianceOverhead
@@ -85,6 +114,28 @@ def overhead(
     and reads Z on the first of them. The parts change one thing at a time: `sampling` gives the
     logical circuit the other samples, `circuit` then replaces it by the transpiled one, read
     through its layout, and `dimension` or `wire` then ignores the layout.
+
+    Args:
+        logical: The circuit before transpilation.
+        transpiled: The same after it, with its layout.
+        bins: Equal bins of the histogram of fidelities.
+        pairs: Pairs of states for each KL divergence.
+        samples: Gradients for each variance.
+        seed: Of the samples. By default one is drawn and recorded.
+
+    Returns:
+        Both differences, each with parts that sum to it.
+
+    Raises:
+        LimitError: If the state is too wide to simulate.
+
+    Example:
+        >>> from qiskit import transpile
+        >>> import qiskit_fsmetric as fsm
+        >>> ring = fsm.ansatz.hea_ring(3, reps=1)
+        >>> routed = transpile(ring, coupling_map=[[0, 1], [1, 2]], seed_transpiler=0)
+        >>> bool(abs(fsm.overhead(ring, routed, seed=0).kl.circuit) < 1e-9)
+        True
     """
     for name, circuit in (("logical", logical), ("transpiled", transpiled)):
         if not isinstance(circuit, QuantumCircuit):

@@ -25,6 +25,21 @@ def plot_study(table: pd.DataFrame, kind: str = "split") -> Figure:
 
     The kinds are "qubits", "depth", "kl_overhead", "variance_overhead", "split", "retained" and
     "tradeoff". The first 24 families are shown.
+
+    Args:
+        table: The result of `run_study`, or its results.csv as a DataFrame.
+        kind: Which figure to draw.
+
+    Returns:
+        A Matplotlib figure.
+
+    Raises:
+        InputError: For an unknown kind.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> table = fsm.run_study(families=["ttn"], qubits=[2], reps=[1], runs=1, workers=1)
+        >>> figure = fsm.plot_study(table, "retained")
     """
     draw = _KINDS[check_choice("figure", kind, _KINDS)]
     if not isinstance(table, pd.DataFrame) or not {"error", "family", "delta_kl"} <= set(table):
@@ -42,7 +57,18 @@ def plot_study(table: pd.DataFrame, kind: str = "split") -> Figure:
 
 
 def plot_scaling(scaling: Scaling) -> Figure:
-    """Draw the total gradient variance against width, with each family's law in the legend."""
+    """Draw the total gradient variance against width, with each family's law in the legend.
+
+    Args:
+        scaling: The result of `width_scaling`.
+
+    Returns:
+        A Matplotlib figure.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> figure = fsm.plot_scaling(fsm.width_scaling(["ttn"], qubits=[2, 4, 6], workers=1))
+    """
     points = scaling.points[scaling.points.total > 0]
     laws = scaling.fits.set_index(["family", "observable"])
     titles = {"middle": "Z on the middle qubit", "global": "Z on every qubit"}

@@ -37,6 +37,10 @@ class Scaling:
 
     The exponential law is exp(−rate·n) and the polynomial one n^−exponent. Each misfit is the root
     mean square error of ln(total). Upper bounds are left out of the fits.
+
+    Attributes:
+        points: One row for each family, observable and width, with the total variance.
+        fits: One row for each family and observable, with both laws and their misfits.
     """
 
     points: pd.DataFrame

@@ -54,12 +54,33 @@ def run_study(
     Args:
         out: A directory for the tables and figures, in which an interrupted study resumes.
         families: Names, circuits or functions `(num_qubits, reps)`, listed or mapped by name.
+        qubits: The widths at which each family is built.
+        reps: Its numbers of repetitions.
+        levels: The transpiler's optimization levels.
+        runs: Repeats of each circuit, each with its own samples and transpiler seed.
         backend: By default FakeSherbrooke.
         observable: For the gradient variance and what noise retains of it, on the first qubits of
             each circuit. The paper's overhead is always for Z on qubit 0, which is the default.
+        seed: The seed from which each run's is derived.
+        pairs: Pairs of states for each KL divergence.
+        samples: Gradients for each of the paper's variances.
         scaling_qubits: With `out`, the widths of `width_scaling` at the fewest reps, or None.
+        plots: With `out`, whether to write the figures too.
         workers: Local processes, by default one for each core.
         scheduler: A Dask Client or a scheduler's address, in place of local processes.
+
+    Returns:
+        The table, which with `out` is also results.csv. A job that failed has an `error`.
+
+    Raises:
+        InputError: For a setting that is not valid, or a directory that is in use.
+        LimitError: For more than 100,000 jobs.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> table = fsm.run_study(families=["ttn"], qubits=[2], reps=[1], runs=1, workers=1)
+        >>> table["level"].tolist()
+        [0, 1, 2, 3]
     """
     sources = read_sources(families)
     qubits, reps = _counts("qubits", qubits), _counts("reps", reps)
@@ -114,7 +135,27 @@ def width_scaling(
     workers: int | None = None,
     scheduler: Scheduler | None = None,
 ) -> Scaling:
-    """Fit how gradient variance falls with width, for Z on the middle qubit and Z on all."""
+    """Fit how gradient variance falls with width, for Z on the middle qubit and Z on all.
+
+    Args:
+        families: Names or functions `(num_qubits, reps)`, listed or mapped by name.
+        qubits: The widths.
+        reps: The number of repetitions, at every width.
+        seed: Of the samples.
+        workers: Local processes, by default one for each core.
+        scheduler: A Dask Client or a scheduler's address, in place of local processes.
+
+    Returns:
+        The variances, and an exponential and a polynomial law fitted to them.
+
+    Raises:
+        InputError: For an unknown family or a size that is not valid.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> len(fsm.width_scaling(["ttn"], qubits=[2, 4, 6], workers=1).points)
+        6
+    """
     sources = read_sources(families)
     for name, source in sources.items():
         if isinstance(source, QuantumCircuit):

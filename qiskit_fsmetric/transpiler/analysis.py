@@ -37,6 +37,26 @@ def analyze(
     The keywords are those of `Settings` and of `qiskit.transpile`. `seed` is also the transpiler's
     seed, unless `seed_transpiler` is given. A circuit that is already transpiled is read through
     its layout, and keeps its place on the device.
+
+    Args:
+        circuit: A logical or transpiled circuit.
+        backend: The device, which also gives the noise. Without one there are no noisy figures.
+        options: The keywords of `Settings`, such as `observable` and `distribution`, and those of
+            `qiskit.transpile`, such as `optimization_level`.
+
+    Returns:
+        The report. Print it for the table and the verdict; `.circuit` is the transpiled circuit.
+
+    Raises:
+        InputError: For a keyword that is misspelt, or a setting that does not fit the circuit.
+
+    Example:
+        >>> from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+        >>> import qiskit_fsmetric as fsm
+        >>> ring = fsm.ansatz.hea_ring(3, reps=1)
+        >>> report = fsm.analyze(ring, FakeManilaV2(), observable="IZZ", seed=0)
+        >>> report.first_change is None, 0 < report.final.noisy_gradient_variance.retained < 1
+        (True, True)
     """
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(f"Expected one QuantumCircuit, not a {type(circuit).__name__}.")

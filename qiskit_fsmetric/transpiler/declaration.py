@@ -22,6 +22,7 @@ class Rewrite:
         keeps: "state", or "value": only that of the settings' observable.
         inputs: The angles that data parameters were bound to.
         fixed: The values that trainable parameters were bound to, before the offsets.
+        offsets: What the pass added to each trainable parameter.
         centred: Whether the offsets include the starting point, which is then θ = 0.
         steps: What the pass did, in words, for the verdict.
     """

@@ -28,17 +28,21 @@ def instrument(
             `Report.first_change` names the pass at fault.
         settings: The keywords of `Settings`.
 
+    Returns:
+        The pass manager with probes. `Report.from_circuit` reads the report of each output.
+
     Raises:
         InputError: For a setting that is misspelt or not valid.
 
-    >>> from qiskit.transpiler import PassManager
-    >>> from qiskit.transpiler.passes import RemoveFinalMeasurements
-    >>> import qiskit_fsmetric as fsm
-    >>> circuit = fsm.ansatz.hea_ring(2, 1).measure_all(inplace=False)
-    >>> manager = PassManager(RemoveFinalMeasurements())
-    >>> probed = fsm.instrument(manager, every_pass=True, measures=())
-    >>> fsm.Report.from_circuit(probed.run(circuit)).first_change
-    'RemoveFinalMeasurements'
+    Example:
+        >>> from qiskit.transpiler import PassManager
+        >>> from qiskit.transpiler.passes import RemoveFinalMeasurements
+        >>> import qiskit_fsmetric as fsm
+        >>> circuit = fsm.ansatz.hea_ring(2, 1).measure_all(inplace=False)
+        >>> manager = PassManager(RemoveFinalMeasurements())
+        >>> probed = fsm.instrument(manager, every_pass=True, measures=())
+        >>> fsm.Report.from_circuit(probed.run(circuit)).first_change
+        'RemoveFinalMeasurements'
     """
     if not isinstance(pass_manager, PassManager):
         raise InputError(f"Expected a PassManager, not a {type(pass_manager).__name__}.")

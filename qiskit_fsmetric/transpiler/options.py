@@ -169,6 +169,21 @@ def settings(**changes: Unpack[SettingKeywords]) -> Iterator[Settings]:
     """Apply `Settings` to the passes and plugins that this thread builds inside the block.
 
     An inner block keeps what it does not change.
+
+    Args:
+        changes: The keywords of `Settings`.
+
+    Yields:
+        The settings that hold inside the block.
+
+    Raises:
+        InputError: For a setting that is misspelt or not valid.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> with fsm.settings(seed=1), fsm.settings(observable="ZZ") as inner:
+        ...     inner.seed
+        1
     """
     token = _current.set(current_settings(changes))
     try:

@@ -78,18 +78,65 @@ class FSMetricAnalysis(_MeasurePass):
 
     The keywords are those of `conditioning`, and `work_limit`; defaults come from `settings`.
     A figure out of reach is None, with the reason in `property_set["fsmetric_skipped"]`.
+
+    Args:
+        options: The keywords of `conditioning`, and `work_limit`, with defaults from
+            `settings`.
+
+    Raises:
+        InputError: For a keyword that is misspelt.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> found = {}
+        >>> measure = fsm.FSMetricAnalysis(samples=8, seed=0)
+        >>> _ = measure(fsm.ansatz.hea_ring(2, reps=1), found)
+        >>> found["fsmetric_conditioning"].samples
+        8
     """
 
     measure = CONDITIONING
 
 
 class ExpressibilityAnalysis(_MeasurePass):
-    """Like `FSMetricAnalysis`, for `expressibility` and "fsmetric_expressibility"."""
+    """Like `FSMetricAnalysis`, for `expressibility` and "fsmetric_expressibility".
+
+    Args:
+        options: The keywords of `expressibility`, and `work_limit`, with defaults from
+            `settings`.
+
+    Raises:
+        InputError: For a keyword that is misspelt.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> found = {}
+        >>> measure = fsm.ExpressibilityAnalysis(pairs=100, seed=0)
+        >>> _ = measure(fsm.ansatz.hea_ring(2, reps=1), found)
+        >>> found["fsmetric_expressibility"].pairs
+        100
+    """
 
     measure = EXPRESSIBILITY
 
 
 class GradientVarianceAnalysis(_MeasurePass):
-    """Like `FSMetricAnalysis`, for `gradient_variance` and "fsmetric_gradient_variance"."""
+    """Like `FSMetricAnalysis`, for `gradient_variance` and "fsmetric_gradient_variance".
+
+    Args:
+        options: The keywords of `gradient_variance`, and `work_limit`, with defaults from
+            `settings`.
+
+    Raises:
+        InputError: For a keyword that is misspelt.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> found = {}
+        >>> measure = fsm.GradientVarianceAnalysis(observable="IZ", seed=0)
+        >>> _ = measure(fsm.ansatz.hea_ring(2, reps=1), found)
+        >>> found["fsmetric_gradient_variance"].live
+        1
+    """
 
     measure = GRADIENT_VARIANCE

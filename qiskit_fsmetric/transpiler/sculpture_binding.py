@@ -56,6 +56,14 @@ class SculptureBinding(_BindingPass):
         x: One row of raw features.
         meta_scale: λ. The default is the one that the model was fitted for.
         task: Values for the weights θ, which bind the circuit fully.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> circuit, inputs, weights = fsm.ansatz.sculpture(2, layers=1)
+        >>> model = fsm.Sculpture(circuit, inputs, seed=0)
+        >>> _ = model.fit([[0.0, 1.0], [1.0, 0.0]], steps=2)
+        >>> fsm.SculptureBinding(model, [0.5, 0.5])(circuit).num_parameters == len(weights)
+        True
     """
 
     def __init__(
