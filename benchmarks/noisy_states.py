@@ -15,7 +15,7 @@ from qiskit.transpiler import CouplingMap, PassManager
 from qiskit.transpiler.passes import ALAPScheduleAnalysis, PadDelay
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel
-from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2, FakeSherbrooke
+from qiskit_ibm_runtime.fake_provider import FakeFez, FakeManilaV2
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric._noise import mitigated, noise_source

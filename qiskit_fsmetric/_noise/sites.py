@@ -10,7 +10,6 @@ from .._ir import IDENTITY, Lowering, Pauli, Program, anticommute, leaves, pack,
 from .channels import Channel, as_numbered, by_instruction
 from .noisy_frame import NoisyFrame
 
-
 _HAS_BIT = (np.arange(16) >> np.arange(4)[:, None] & 1).astype(float)
 
 
