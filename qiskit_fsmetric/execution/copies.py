@@ -13,7 +13,7 @@ from qiskit.quantum_info import PauliList, SparsePauliOp
 
 from .._ir import isa_fault
 from ..errors import InputError
-from .readout import all_terms, sent_bases, varies
+from .readout import all_terms, varies
 
 # A copy may lose this much more than twice what the first does, since its bias enters each value.
 _SPARE_LOSS = 0.05
@@ -85,11 +85,8 @@ def find_copies(
     most = count or min(_MOST_TERMS // len(terms), backend.num_qubits // max(len(used), 1))
     found = Copies()
     if used and most > 1:
-        places = separate_places(circuit, terms, backend, seed)
-        if count is not None:
-            found = Copies(*zip(*itertools.islice(places, count), strict=True))
-        else:
-            found = _helpful(places, observables, most)
+        places = itertools.islice(separate_places(circuit, terms, backend, seed), most)
+        found = _helpful(places) if count is None else Copies(*zip(*places, strict=True))
     if count is not None and len(found.wires) < count:
         raise InputError(
             f"copies={count} is too many: {backend.name} has room for {len(found.wires)}."
@@ -97,20 +94,14 @@ def find_copies(
     return found
 
 
-def _helpful(
-    places: Iterator[tuple[list[int], float]], observables: Sequence[SparsePauliOp], most: int
-) -> Copies:
+def _helpful(places: Iterator[tuple[list[int], float]]) -> Copies:
     own, least_loss = next(places)
-    found, bases = Copies([own], [least_loss]), sent_bases(observables)
+    found = Copies([own], [least_loss])
     for wires, loss in places:
         more = Copies([*found.wires, wires], [*found.losses, loss])
         if loss > 2 * least_loss + _SPARE_LOSS or more.effective_shots <= found.effective_shots:
             break
-        # The grouping into bases is greedy, and on other wires it can come out worse.
-        if sent_bases([_moved(each, own, wires) for each in observables]) <= bases:
-            found = more
-        if len(found.wires) == most:
-            break
+        found = more
     return found
 
 

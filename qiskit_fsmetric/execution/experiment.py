@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.primitives import BindingsArray, ObservablesArray
+from qiskit.primitives import BindingsArray
 from qiskit.primitives.containers.estimator_pub import EstimatorPub
 from qiskit.quantum_info import SparsePauliOp
 
@@ -21,7 +21,7 @@ from ..cost import Cost
 from ..errors import InputError
 from .mitigation import Overhead
 from .placement import Placement, Placer
-from .readout import as_sent, sent_bases
+from .readout import as_sent
 
 # Control instructions of a gate, from IBM's guide "Job limits". Gates not listed count as a pulse
 # or as a two-qubit gate. Twirling and a change of basis put rz·sx·rz·sx·rz on a qubit.
@@ -39,6 +39,7 @@ class Experiment:
         digest: Names the circuit before transpilation, so it outlasts a new calibration.
         placement: One copy of the circuit with its observables.
         circuit: What is sent, with all `copies`.
+        observables: On that circuit, summed over the copies. They are the last ones of a PUB.
         bases: The circuits that one row needs.
     """
 
@@ -60,8 +61,8 @@ class Experiment:
     def _prepare(self, placement: Placement) -> None:
         self.placement, self.copies, backend = placement, placement.copies, self._device.backend
         self.circuit = circuit = self.copies.circuit(placement.circuit, backend)
-        self._observables = as_sent([self.copies.summed(each) for each in placement.observables])
-        self.bases = sent_bases(self._observables)
+        self.observables = [self.copies.summed(each) for each in placement.observables]
+        self._observables, self.bases = as_sent(self.observables)
         self._duration = circuit_seconds(circuit, backend)
         self._gates_by_wire, self._two_qubit_depth = _count_gates(circuit)
         self._uncalibrated = self._placer.uncalibrated(circuit)
@@ -72,8 +73,8 @@ class Experiment:
         """Return the same placed circuit with some of its observables."""
         part, chosen = copy.copy(self), [int(index) for index in indices]
         part.digest = fingerprint([self.digest, chosen])[:32]
-        part._observables = ObservablesArray(self._observables.sparse_observables_array()[chosen])
-        part.bases = sent_bases(part._observables)
+        part.observables = [self.observables[index] for index in chosen]
+        part._observables, part.bases = as_sent(part.observables)
         return part
 
     def on_copies(self, count: int) -> Experiment:

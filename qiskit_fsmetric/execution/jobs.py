@@ -104,8 +104,8 @@ class Jobs:
             self._wait_for_all(orders)
         self.count += len(orders)
         self.used.update(order.record.tag for order in orders if order.record.path is not None)
-        self.stds = _by_request(orders, "stds", len(requests))
-        return _by_request(orders, "evs", len(requests))
+        self.stds = _by_request(orders, "stds", requests)
+        return _by_request(orders, "evs", requests)
 
     def _orders(self, requests: Sequence[Request], shots: int | None) -> list[_Order]:
         while True:
@@ -289,11 +289,12 @@ class Jobs:
         return f" Earlier results are kept in {self._directory}; repeat the call to resume{mode}."
 
 
-def _by_request(orders: list[_Order], field: str, requests: int) -> list[np.ndarray]:
-    pieces: list[dict[int, np.ndarray]] = [{} for _ in range(requests)]
+def _by_request(orders: list[_Order], field: str, requests: Sequence[Request]) -> list[np.ndarray]:
+    pieces: list[dict[int, np.ndarray]] = [{} for _ in requests]
     for order in orders:
         for part, values in zip(order.parts, getattr(order.record, field), strict=True):
-            pieces[part.request][part.start] = values
+            asked = len(requests[part.request].experiment.observables)
+            pieces[part.request][part.start] = values[:, -asked:]
     return [np.concatenate([piece[start] for start in sorted(piece)]) for piece in pieces]
 
 

@@ -137,20 +137,30 @@ def resolvable(observable: SparsePauliOp, shots: int | None) -> SparsePauliOp:
     return observable[kept] if kept.any() else observable
 
 
-def as_sent(observables: Sequence[SparsePauliOp]) -> ObservablesArray:
-    """Return the observables of a PUB."""
+def as_sent(observables: Sequence[SparsePauliOp]) -> tuple[ObservablesArray, int]:
+    """Return the observables of a PUB, which end with these, and the bases that measure them.
+
+    Estimators sort each observable's terms by wire and group them greedily, so that on many layouts
+    even an Ising chain takes three bases. Where that saves one, a better grouping goes first, as
+    one further observable for each basis.
+    """
+    plain = _with_bases(observables)
+    if plain[1] <= 2:
+        return plain
+    groups = all_terms(observables).paulis.group_qubit_wise_commuting()
+    if len(groups) >= plain[1]:
+        return plain
+    guided = _with_bases([*map(SparsePauliOp, groups), *observables])
+    return guided if guided[1] < plain[1] else plain
+
+
+def _with_bases(observables: Sequence[SparsePauliOp]) -> tuple[ObservablesArray, int]:
     try:
-        return ObservablesArray(list(observables))
+        array = ObservablesArray(list(observables))
     except ValueError as error:
         raise InputError(f"An estimator cannot take this observable: {error}") from error
-
-
-def sent_bases(observables: ObservablesArray | Sequence[SparsePauliOp]) -> int:
-    """Return the circuits in which an estimator measures these observables."""
-    # The grouping is greedy, so the terms are taken in the order in which estimators see them.
-    array = observables if isinstance(observables, ObservablesArray) else as_sent(observables)
-    terms = array.sparse_observables_array()
-    return count_bases([SparsePauliOp.from_sparse_observable(each) for each in terms])
+    as_seen = map(SparsePauliOp.from_sparse_observable, array.sparse_observables_array())
+    return array, count_bases(list(as_seen))
 
 
 def all_terms(observables: Sequence[SparsePauliOp]) -> SparsePauliOp:

@@ -260,3 +260,15 @@ def test_a_layer_refuses_a_value_that_propagation_cannot_resolve():
     layer = fsm.CircuitLayer(circuit, [], observable, initial_weights=[np.pi / 4])
     with work_limit(2e8), pytest.raises(fsm.LimitError, match="leaves an error of"):
         layer()
+
+
+@pytest.mark.parametrize("wires", [[0, 1, 4, 2, 3], [2, 4, 3, 0, 1], [3, 1, 0, 4, 2]])
+def test_the_real_client_measures_a_chain_in_two_bases_on_any_wires(cloud, wires):
+    terms = [("ZZ", wires[k : k + 2], -1) for k in range(4)] + [("X", [w], -1) for w in wires]
+    circuit = QuantumCircuit(5)
+    circuit.rz(Parameter("a"), 0)
+    backend = cloud.service().backend("ibm_a")
+    own = evaluator(circuit, SparsePauliOp.from_sparse_list(terms, 5), backend, shots=64)
+    assert own.values(np.ones((1, 1)))[0, 0] == pytest.approx(-4, abs=1.2)
+    program = decode(cloud.jobs[0])
+    assert program.shots * sum(item.size() for item in program.items) == own.cost(1).shots == 3 * 64
