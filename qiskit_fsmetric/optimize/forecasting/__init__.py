@@ -1,0 +1,1 @@
+"""`forecast`: a rehearsal of `minimize`, and what it shows."""
