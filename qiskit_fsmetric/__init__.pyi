@@ -43,7 +43,16 @@ from .ml import (
     effective_dimension as effective_dimension,
     loss_signal as loss_signal,
 )
-from .optimize import MinimizeResult as MinimizeResult, Plan as Plan, minimize as minimize
+from .optimize import (
+    Curve as Curve,
+    Forecast as Forecast,
+    MinimizeResult as MinimizeResult,
+    Mitigation as Mitigation,
+    Plan as Plan,
+    Remedy as Remedy,
+    forecast as forecast,
+    minimize as minimize,
+)
 from .report import (
     DeviceMap as DeviceMap,
     Report as Report,

@@ -32,13 +32,15 @@ def remedies(ensemble: Ensemble, mitigated: Mapping[str, Mitigation]) -> tuple[R
     return tuple(sorted((r for r in tried if r.gain > least), key=lambda remedy: -remedy.gain))
 
 
-def _changes(order: Order, *, is_slow: bool) -> Iterator[tuple[str, str, Order]]:
-    task = order.task
+def _changes(ensemble: Ensemble) -> Iterator[tuple[str, str, Order]]:
+    order, task, noiseless = ensemble.order, ensemble.order.task, ensemble.rehearser.noiseless
     own = task.start if isinstance(task.start, str) else None
-    for name, text in _STARTS.items():
-        # Uniform angles are the dearest to simulate.
-        if name != own and own != "pretrained" and not (is_slow and name == "uniform"):
-            yield text, f'initial_point="{name}"', order.with_task(start=name)
+    if own != "pretrained" and noiseless.is_quick and not ensemble.is_slow:
+        for name in (name for name in _STARTS if name != own):
+            yield _STARTS[name], f'initial_point="{name}"', order.with_task(start=name)
+    elif own != "pretrained":
+        text = "Start from the best point that this forecast found."
+        yield text, "initial_point=forecast.best_point", order.with_task(start=noiseless.best_point)
     if task.optimizer != "adam" or task.options or task.steps is not None or order.shots:
         planned = order.with_task(optimizer="adam", options={}, steps=None)
         code = 'optimizer="adam", options=None, steps=None, shots=None'
@@ -49,7 +51,7 @@ def _changes(order: Order, *, is_slow: bool) -> Iterator[tuple[str, str, Order]]
 
 
 def _in_training(ensemble: Ensemble) -> Iterator[Remedy]:
-    for text, code, order in _changes(ensemble.order, is_slow=ensemble.is_slow):
+    for text, code, order in _changes(ensemble):
         with contextlib.suppress(LimitError):
             changed = Ensemble(ensemble.rehearser, order, ensemble.trials)
             if gain := _clear_gain(ensemble.ends, changed.ends):

@@ -1,7 +1,5 @@
 """What the ansatz can do on a perfect device."""
 
-import contextlib
-
 import numpy as np
 from qiskit.quantum_info import PauliList, SparsePauliOp
 from scipy import optimize
@@ -11,14 +9,14 @@ from ..._ir import Program
 from ..._util.limits import OPERATIONS_PER_SECOND
 from ...errors import LimitError
 from ...execution import cheapest, varies
-from ..starts import small_angles
+from ..slopes import local_frequencies
 
 WORST_ERROR = 0.02
 """Of a simulated value, as a share of the sum of the observable's absolute coefficients."""
 _DIAGONALISED_QUBITS, _DENSE_QUBITS = 14, 8
-_RESTARTS, _ITERATIONS = 8, 300
+_ITERATIONS, _FIRST_MOVE = 300, 0.3
 _DESCENT_WORK = 5 * OPERATIONS_PER_SECOND
-_SEARCH_WORK = 1 * OPERATIONS_PER_SECOND
+_QUICK_CALL = 2e-3 * OPERATIONS_PER_SECOND
 _CALL = 3e-4 * OPERATIONS_PER_SECOND
 
 
@@ -32,7 +30,7 @@ class Noiseless:
     """
 
     def __init__(self, program: Program, observable: SparsePauliOp) -> None:
-        self._observable, self._calls = observable, 0
+        self._program, self._observable, self._calls = program, observable, 0
         self._expectations = cheapest(program, observable)
         weights = observable.coeffs.real * varies(observable)
         self.constant = float((observable.coeffs.real - weights).sum())
@@ -42,6 +40,11 @@ class Noiseless:
     @property
     def _spent(self) -> float:
         return self._expectations.spent + self._calls * _CALL
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether thousands of further gradients can be afforded."""
+        return self._expectations.spent <= _QUICK_CALL * self._calls
 
     def values(self, rows: np.ndarray) -> tuple[np.ndarray, float]:
         """Return the values and their largest truncation error."""
@@ -65,12 +68,13 @@ class Noiseless:
 
     def descend(self, point: np.ndarray) -> float:
         """Return the value at the local minimum to which exact gradients lead."""
-        deadline, scale = self._spent + _DESCENT_WORK, self.size or 1.0
+        deadline, scale = self._spent + _DESCENT_WORK, self.size
+        units = _FIRST_MOVE / local_frequencies(self._program, point)
 
         def value_and_gradient(row: np.ndarray) -> tuple[float, np.ndarray]:
             self._calls += 1
-            values, gradients = self._expectations.values_and_gradients(row[None])
-            return (values[0, 0] - self.constant) / scale, gradients[0] / scale
+            values, gradients = self._expectations.values_and_gradients(units * row[None])
+            return (values[0, 0] - self.constant) / scale, units * gradients[0] / scale
 
         def watch(_: np.ndarray) -> None:
             if self._spent > deadline:
@@ -80,23 +84,9 @@ class Noiseless:
         precision = 1e-5 if self._expectations.method == "propagation" else 1e-10
         options = {"maxiter": _ITERATIONS, "ftol": precision, "gtol": 1e-7}
         result = optimize.minimize(
-            value_and_gradient, point, jac=True, method="L-BFGS-B", callback=watch, options=options
+            value_and_gradient, point / units, jac=True, method="L-BFGS-B", callback=watch, options=options
         )
-        return float(self.values(result.x[None])[0][0])
-
-    def search(self, start: np.ndarray, seed: int) -> None:
-        """Descend from the start and, while that is quick, from small and uniform angles."""
-        deadline, rng = self._spent + _SEARCH_WORK, np.random.default_rng(seed)
-        self.descend(start)
-        for restart in range(_RESTARTS):
-            if self._spent > deadline:
-                break
-            scatters = restart % 2 and self._expectations.method != "propagation"
-            count = len(start)
-            with contextlib.suppress(LimitError):
-                self.descend(
-                    rng.uniform(-np.pi, np.pi, count) if scatters else small_angles(count, rng)
-                )
+        return float(self.values(units * result.x[None])[0][0])
 
     def ground(self) -> float | None:
         """Return the observable's lowest eigenvalue, if it acts on few enough qubits."""

@@ -19,8 +19,7 @@ from ...cost import DEFAULT_BUDGET_SECONDS
 from ...errors import BudgetError, InputError, LimitError
 from ...measures import gradient_variance
 from ...typing import ObservableLayout, ObservableLike, StartName, ValuesLike
-from ..minimization import Task, read_task
-from ..starts import named_start
+from ..task import Task, read_task
 from .advice import remedies
 from .diagnosis import losses, seconds_to_target
 from .ensemble import Ensemble
@@ -96,7 +95,7 @@ def forecast(
     with progress("Forecasting"):
         try:
             rehearser = Rehearser(order, backend, noiseless, known.seed)
-            known = _without_device(known, task, noiseless)
+            known = _without_device(known, rehearser)
             return _rehearsed(known, Ensemble(rehearser, order), advise)
         except BudgetError as error:
             return replace(known, outcome="fails", limit="shots", verdict=f"It cannot run. {error}")
@@ -104,13 +103,14 @@ def forecast(
             return _plateau(known, task) or replace(known, verdict=f"Unknown. {error}")
 
 
-def _without_device(known: Forecast, task: Task, noiseless: Noiseless) -> Forecast:
-    point = task.start
-    if isinstance(point, str):
-        point = named_start(point, task.program, task.observable, known.seed)
+def _without_device(known: Forecast, rehearser: Rehearser) -> Forecast:
+    noiseless = rehearser.noiseless
     with work_limit(CALL_WORK):
+        point = rehearser.start(rehearser.order.task.start, 0)
         start = float(noiseless.values(point[None])[0][0])
-        noiseless.search(point, known.seed)
+        noiseless.descend(point)
+        if noiseless.is_quick:
+            noiseless.values(rehearser.start("pretrained", 0)[None])
     best, point = noiseless.best, noiseless.best_point
     return replace(known, start=start, best=best, best_point=point, ground=noiseless.ground())
 

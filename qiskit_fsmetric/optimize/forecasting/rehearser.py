@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +16,8 @@ from ..._noise import noise_source
 from ..._util.limits import OPERATIONS_PER_SECOND, work_limit
 from ...errors import WorkLimitError
 from ...execution import Landscape, ModelledEvaluator, StandIn, Tariff, make_evaluator
-from ..minimization import Task, carry_out, open_run
+from ..minimization import carry_out
+from ..task import Task, open_run
 from ..plan import Plan
 from ..starts import named_start
 from .noiseless import Noiseless
@@ -29,7 +29,7 @@ CALL_WORK = 8 * OPERATIONS_PER_SECOND
 """The most that one evaluation may take."""
 _FULL_RUN, _LONGEST_RUN = 1 * OPERATIONS_PER_SECOND, 60 * OPERATIONS_PER_SECOND
 _RANDOM_STARTS = ("small", "uniform")
-_SEARCHED_STARTS = 3
+_SEARCHED_STARTS = 2
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,12 @@ class Rehearser:
                     self._settled = True
             return self._carry_out(number, order, scale, _LONGEST_RUN)
 
+    def start(self, given: str | np.ndarray, number: int) -> np.ndarray:
+        """Return the start of the run with this number. Runs share those that take a search."""
+        if not isinstance(given, str):
+            return given
+        return self._named_start(given, number if given in _RANDOM_STARTS else number % _SEARCHED_STARTS)
+
     def landscape(self, scale: float) -> Landscape:
         """Return what training sees, on all copies, with so many times the calibration's noise."""
         scale *= self.tariff.noise_scale(self.tariff.evaluator.copies)
@@ -122,15 +128,14 @@ class Rehearser:
         return int(np.random.default_rng([self.seed, number]).integers(2**31))
 
     def _carry_out(self, number: int, order: Order, scale: float, allowance: float) -> Rehearsal:
-        if isinstance(name := order.task.start, str):
-            distinct = math.inf if name in _RANDOM_STARTS else _SEARCHED_STARTS
-            order = order.with_task(start=self._named_start(name, int(number % distinct)))
+        start = self.start(order.task.start, number)
+        order = order.with_task(start=start)
         landscape = self.landscape(scale)
         before, seed = landscape.spent, self._seed_of(number)
         evaluator = ModelledEvaluator(
             self._run, self.tariff, landscape, budget=order.budget, seed=seed, allowance=allowance
         )
-        points, times = [order.task.start], [0.0]
+        points, times = [start], [0.0]
 
         def note(step: OptimizeResult) -> None:
             points.append(step.x)

@@ -1,0 +1,1 @@
+"""Forecasts against full runs of `minimize`."""
