@@ -65,7 +65,12 @@ def run(names, runs):
                 row = forecast(*arguments)
             else:
                 row = full_run(*arguments, FIRST_FRESH_SEED + each)
-            row = {"problem": name, "run": each, "cpu": round(time.process_time() - began, 1), **row}
+            row = {
+                "problem": name,
+                "run": each,
+                "cpu": round(time.process_time() - began, 1),
+                **row,
+            }
             with RESULTS.open("a") as file:
                 print(json.dumps(row), file=file)
 
@@ -78,7 +83,9 @@ def trains(forecast, run):
 
 def show():
     rows, inside, widths, false_promises = saved(), {}, {}, 0
-    print("| problem | outcome, limit | reached | runs | measured | runs | CPU |\n" + "|---" * 7 + "|")
+    print(
+        "| problem | outcome, limit | reached | runs | measured | runs | CPU |\n" + "|---" * 7 + "|"
+    )
     for name in PANEL:
         if (said := rows.get((name, "forecast"))) is None:
             continue

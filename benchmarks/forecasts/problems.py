@@ -43,7 +43,9 @@ def molecule(name, ansatz):
     if ansatz == "UCCSD":
         angles = ParameterVector("t", len(data["excitations"]))
         for terms, angle in zip(data["excitations"], angles, strict=True):
-            circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), circuit.qubits)
+            circuit.append(
+                PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), circuit.qubits
+            )
     return circuit, SparsePauliOp.from_list(data["hamiltonian"])
 
 

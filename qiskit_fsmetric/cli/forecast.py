@@ -23,7 +23,9 @@ def forecast(
     source: CircuitArgument,
     observable: Annotated[
         str,
-        typer.Option(metavar="SUM", help='What to minimise: a file, or Paulis as "Z0 Z1 - 0.5 X2".'),
+        typer.Option(
+            metavar="SUM", help='What to minimise: a file, or Paulis as "Z0 Z1 - 0.5 X2".'
+        ),
     ],
     backend: BackendOption = None,
     pick: PickOption = None,

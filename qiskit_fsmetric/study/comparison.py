@@ -28,7 +28,8 @@ from ..transpiler import (
     settings,
     with_named_parameters,
 )
-from ..typing import NoiseLike
+from ..typing import NoiseLike, StartName
+from .forecast_ranking import rank_by_forecast
 
 Backends: TypeAlias = NoiseLike | Iterable[NoiseLike] | Mapping[str, NoiseLike]
 
@@ -51,21 +52,35 @@ def compare(
     backends: Backends,
     *,
     seeds: int = 3,
+    budget: float | None = None,
+    start: StartName = "small",
     **options: Unpack[AnalysisKeywords],
 ) -> pd.DataFrame:
-    """Rank circuits on backends by the shots that resolve a typical gradient, the fewest first.
+    """Rank circuits on backends: by what training will give, or by the shots of a gradient.
 
-    Each pair is transpiled with `seeds` transpiler seeds, counted up from `seed`, and measured on
-    the same samples. The figures are medians over those seeds, with their range.
+    With a `budget`, each pair gets a `forecast`, and the lowest value that the device will report
+    comes first. Without one, the fewest shots that resolve a typical gradient do. Each pair is then
+    transpiled with `seeds` transpiler seeds, counted up from `seed`, and measured on the same
+    samples, and the figures are medians over those seeds, with their range.
 
     Args:
+        circuits: Logical circuits, by name.
         backends: Backends or Targets: one, a list, or a mapping by name.
+        seeds: How many transpiler seeds to try, without a budget.
+        budget: QPU seconds for training each pair. It needs an `observable`, and of the other
+            options takes only `seed`.
+        start: The `initial_point` of that training.
         options: `Settings`, and options of `generate_preset_pass_manager`. `wrt`, `inputs` and
             `distribution` may name the Parameters of all circuits together.
 
     Returns:
         One row for each pair. A column `…_is_bound` marks a figure that is only a bound, and rows
-        whose shots are one come last.
+        whose shots are one come last. With a budget, the columns are figures of the forecast, and
+        `error` is how far `measured` lies above the ground state or, if that is not known, above
+        the best value of any circuit.
+
+    Raises:
+        InputError: A circuit, a backend or an option is not valid.
     """
     if not isinstance(circuits, Mapping) or not circuits:
         raise InputError("circuits must map at least one name to a QuantumCircuit.")
@@ -75,6 +90,8 @@ def compare(
         if circuit.layout is not None:
             raise InputError(f"{name!r} is already transpiled. Give the logical circuit.")
     devices = _named_backends(backends)
+    if budget is not None:
+        return rank_by_forecast(circuits, devices, budget, start, options)
     changes, build = split_options(options, *_OPTIONS)
     shared = current_settings(changes)
     seed = resolve_seed(shared.seed)

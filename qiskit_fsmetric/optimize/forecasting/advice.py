@@ -69,7 +69,10 @@ def _in_placing(ensemble: Ensemble) -> Iterator[Remedy]:
     for text, code, other in changes:
         with contextlib.suppress(LimitError):
             rehearser = Rehearser(other, own.backend, own.noiseless, own.seed)
-            changed, code = Ensemble(rehearser, other, ensemble.trials), f"fsm.minimize(..., {code})"
+            changed, code = (
+                Ensemble(rehearser, other, ensemble.trials),
+                f"fsm.minimize(..., {code})",
+            )
             before, after = (abs(each.measured - each.reached) for each in (ensemble, changed))
             yield max(
                 Remedy(text, code, "reached", _clear_gain(ensemble.ends, changed.ends)),

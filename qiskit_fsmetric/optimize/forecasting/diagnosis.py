@@ -68,7 +68,9 @@ def seconds_to_target(ensemble: Ensemble, target: float) -> tuple[float | None, 
             break
         tried *= 4
         if longer.reached <= target:
-            return tried / 2 if _with_budget(ensemble, tried / 2).reached <= target else tried, tried
+            return tried / 2 if _with_budget(
+                ensemble, tried / 2
+            ).reached <= target else tried, tried
         if sum(run.work for run in longer.runs) > _LADDER_WORK:
             break
     return None, tried

@@ -67,7 +67,12 @@ def _table(figures: Figures) -> list[list[str]]:
         ("reached, noiseless", figures.reached, figures.reached_range, plan and plan.cost.seconds),
         ("best found, noiseless", figures.best, None, None),
         ("ground state", figures.ground, None, None),
-        ("measured on the device", figures.measured, figures.measured_range, usual and usual.seconds),
+        (
+            "measured on the device",
+            figures.measured,
+            figures.measured_range,
+            usual and usual.seconds,
+        ),
         *(
             (f"  with {METHOD_NAMES[method]}", value, None, seconds)
             for method, (value, seconds) in figures.mitigated.items()

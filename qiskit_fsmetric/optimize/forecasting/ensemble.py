@@ -116,7 +116,8 @@ class Ensemble:
         return {
             method: Mitigation(
                 self.measured + (each.value - usual.value),
-                fixed + (cost.seconds - fixed) * (each.variance / (usual.variance or math.inf) or 1),
+                fixed
+                + (cost.seconds - fixed) * (each.variance / (usual.variance or math.inf) or 1),
             )
             for method, each in found.items()
         }

@@ -84,7 +84,12 @@ class Noiseless:
         precision = 1e-5 if self._expectations.method == "propagation" else 1e-10
         options = {"maxiter": _ITERATIONS, "ftol": precision, "gtol": 1e-7}
         result = optimize.minimize(
-            value_and_gradient, point / units, jac=True, method="L-BFGS-B", callback=watch, options=options
+            value_and_gradient,
+            point / units,
+            jac=True,
+            method="L-BFGS-B",
+            callback=watch,
+            options=options,
         )
         return float(self.values(units * result.x[None])[0][0])
 

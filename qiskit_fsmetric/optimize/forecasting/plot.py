@@ -57,7 +57,9 @@ def _draw_reporting(axes: Axes, figures: Figures) -> None:
         if method == "readout":
             _draw_range(axes, place, figures.measured, figures.measured_range, COLORS[3])
         else:
-            axes.plot(place, figures.mitigated[method].value, "o", color=COLORS[3], fillstyle="none")
+            axes.plot(
+                place, figures.mitigated[method].value, "o", color=COLORS[3], fillstyle="none"
+            )
         cost = figures.mitigated.get(method)
         labels.append(_SHORT_NAMES[method] + (f"\n{duration(cost.seconds)}" if cost else ""))
     axes.axhline(figures.reached or 0, color=GREY, linewidth=0.8)

@@ -121,8 +121,10 @@ def _rehearsed(known: Forecast, ensemble: Ensemble, advise: bool) -> Forecast:
     with work_limit(CALL_WORK):
         starts = np.array([run.points[0] for run in ensemble.runs])
         start = baseline = float(np.median(noiseless.values(starts)[0]))
-        if isinstance(task.start, str) and task.start == "pretrained":
-            baseline = float(noiseless.values(np.zeros_like(starts[:1]))[0][0])
+        if isinstance(task.start, str) and task.start in ("small", "pretrained"):
+            # Training must beat the reference state, such as Hartree-Fock, that these begin near.
+            at_zero = float(noiseless.values(np.zeros_like(starts[:1]))[0][0])
+            baseline = min(at_zero, start) if task.start == "small" else at_zero
     mitigated = ensemble.mitigations()
     advice = remedies(ensemble, mitigated) if advise else ()
     lost = losses(ensemble, start, known.ground)

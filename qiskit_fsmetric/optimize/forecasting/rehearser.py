@@ -96,7 +96,9 @@ class Rehearser:
         """Return the start of the run with this number. Runs share those that take a search."""
         if not isinstance(given, str):
             return given
-        return self._named_start(given, number if given in _RANDOM_STARTS else number % _SEARCHED_STARTS)
+        return self._named_start(
+            given, number if given in _RANDOM_STARTS else number % _SEARCHED_STARTS
+        )
 
     def landscape(self, scale: float) -> Landscape:
         """Return what training sees, on all copies, with so many times the calibration's noise."""

@@ -66,7 +66,9 @@ def _target(figures: Figures, largest_budget: float) -> str:
     if seconds is None:
         return f"The {name} takes more than {duration(largest_budget)}."
     if seconds < math.inf:
-        unseen = figures.measured is not None and figures.measured > target >= (figures.reached or 0)
+        unseen = figures.measured is not None and figures.measured > target >= (
+            figures.reached or 0
+        )
         caveat = ", but noise keeps the device from reporting it" * unseen
         return f"The {name} takes about {duration(seconds)}{caveat}."
     if figures.ground is not None and target < figures.ground:
