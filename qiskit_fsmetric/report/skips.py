@@ -23,9 +23,18 @@ _CAUSES: dict[type[Exception], Cause] = {
 class Skip(str):
     """The reason for a skip, as text.
 
+    Args:
+        text: The reason, for people.
+        cause: Its kind, for programs.
+
     Attributes:
         cause: "work" if a higher `work_limit` would allow it, "limit" for width or memory,
             "unsupported" for the circuit, "input" for a setting, and "fault" for a bug.
+
+    Example:
+        >>> import qiskit_fsmetric as fsm
+        >>> fsm.Skip("The state is too wide.", "limit").cause
+        'limit'
     """
 
     cause: Cause

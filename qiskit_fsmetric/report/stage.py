@@ -14,7 +14,13 @@ LAST_STAGES = ("scheduling", "output")
 
 @dataclass(frozen=True)
 class DeviceMap:
-    """The device that a circuit was transpiled for. Only `analyze` knows its name."""
+    """The device that a circuit was transpiled for. Only `analyze` knows its name.
+
+    Attributes:
+        name: The backend's name, or None.
+        num_qubits: The device's width.
+        couplers: The pairs of qubits that have a two-qubit gate.
+    """
 
     name: str | None
     num_qubits: int
@@ -47,7 +53,13 @@ class Start:
 
 @dataclass(frozen=True)
 class Sculpting:
-    """A deliberate move of the starting point, in `stage`. None marks a figure out of reach."""
+    """A deliberate move of the starting point, in `stage`. None marks a figure out of reach.
+
+    Attributes:
+        stage: The name of the stage that moved it.
+        before: The figures at the point where training would have started.
+        after: The figures at the new start.
+    """
 
     stage: str
     before: Start | None
@@ -61,16 +73,27 @@ class Stage:
     """The circuit as one transpiler stage left it.
 
     Attributes:
+        name: The stage's name, "logical" for the input, or the name of a single pass.
+        depth: The circuit's depth, without barriers and delays.
+        two_qubit_gates: The number of two-qubit gates.
+        active_qubits: The number of wires in use.
+        num_parameters: The number of Parameters that the circuit still has.
         wires: The wire on which each logical qubit ends.
+        used_couplers: The pairs of wires with a two-qubit gate.
         fidelity: Lowest overlap with the logical state over a few samples.
         changed: Whether a Parameter is lost, or the state differs, or for a circuit that ends in
             measurements, the counts. None if that is unknown.
+        lost_parameters: The names of the logical circuit's Parameters that this one lacks.
+        conditioning, expressibility, gradient_variance, entangling_capability: The results of
+            those functions, without noise. None if not asked for, or `skipped`.
+        noisy_gradient_variance, noisy_conditioning, noisy_expressibility: The same under the
+            device's noise, for stages in its instruction set.
+        start: Figures at the `initial_point`, or at the point that sculpture chose.
+        skipped: Why a figure that was asked for is None.
         counts_only: The counts were kept by a change that only the measurements make invisible.
         misread_bits: The classical bits that read another qubit than before, or none.
         uncalibrated: The qubits and couplers with gates on them whose reported error is 1.
         within: For the row of a single pass, the stage that it ran in.
-        start: Figures at the `initial_point`, or at the point that sculpture chose.
-        skipped: Why a figure that was asked for is None.
     """
 
     name: str

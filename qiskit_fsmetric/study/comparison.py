@@ -81,6 +81,13 @@ def compare(
 
     Raises:
         InputError: A circuit, a backend or an option is not valid.
+
+    Example:
+        >>> from qiskit_ibm_runtime.fake_provider import FakeManilaV2
+        >>> import qiskit_fsmetric as fsm
+        >>> circuits = {"ring": fsm.ansatz.hea_ring(3, 1), "tree": fsm.ansatz.ttn(3, 1)}
+        >>> len(fsm.compare(circuits, FakeManilaV2(), observable="IZZ", seeds=1, seed=0))
+        2
     """
     if not isinstance(circuits, Mapping) or not circuits:
         raise InputError("circuits must map at least one name to a QuantumCircuit.")

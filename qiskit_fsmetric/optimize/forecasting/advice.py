@@ -87,7 +87,8 @@ def _in_measuring(ensemble: Ensemble, mitigated: Mapping[str, Mitigation]) -> It
         value, seconds = mitigated["zne"]
         yield Remedy(
             f"Measure the result with zero-noise extrapolation, in about {duration(seconds)}.",
-            'EstimatorV2(backend, {"resilience_level": 2}).run([(result.circuit, result.observable)])',
+            'EstimatorV2(backend, {"resilience_level": 2})'
+            ".run([(result.circuit, result.observable)])",
             "measured",
             abs(ensemble.measured - ensemble.reached) - abs(value - ensemble.reached),
         )

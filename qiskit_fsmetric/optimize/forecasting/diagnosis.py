@@ -19,7 +19,7 @@ _LADDER_WORK = 10 * OPERATIONS_PER_SECOND
 
 
 def losses(ensemble: Ensemble, start: float, ground: float | None) -> dict[Limit, float]:
-    """Share out the distance from `measured` to the ground state, by removing one cause at a time."""
+    """Share out the distance from `measured` to the ground state, removing one cause at a time."""
     rehearser, noiseless = ensemble.rehearser, ensemble.rehearser.noiseless
     quiet = Ensemble(rehearser, ensemble.order, ensemble.trials, noise=False)
     paired = float(np.median(ensemble.ends[: ensemble.trials] - quiet.ends))

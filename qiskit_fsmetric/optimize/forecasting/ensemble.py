@@ -7,14 +7,14 @@ import functools
 import math
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from ..._billing import JOB_OVERHEAD_SECONDS
 from ..._util.limits import OPERATIONS_PER_SECOND, work_limit
 from ...errors import InputError, LimitError
 from ...execution import mitigated_value
-from .rehearser import CALL_WORK, HARDWARE_FACTOR, Order, Rehearsal, Rehearser
 from .figures import Curve, Mitigation
+from .rehearser import CALL_WORK, HARDWARE_FACTOR, Order, Rehearsal, Rehearser
 
 FEWEST_RUNS, MOST_RUNS = 3, 16
 _WORK = 3 * OPERATIONS_PER_SECOND
@@ -133,9 +133,9 @@ class Ensemble:
 
 
 def _next_draw(values: np.ndarray, stderr: float = 0.0) -> tuple[float, float]:
-    """Student's 95% interval for one more value, widened to hold all: runs end in several minima."""
+    """Student's 95% interval for one more value, widened to hold all, since minima differ."""
     count = len(values)
-    spread = stats.t.ppf(0.975, count - 1) * values.std(ddof=1) * math.sqrt(1 + 1 / count)
+    spread = stdtrit(count - 1, 0.975) * values.std(ddof=1) * math.sqrt(1 + 1 / count)
     half = math.hypot(spread, 2 * stderr)
     return (
         float(min(values.mean() - half, values.min())),

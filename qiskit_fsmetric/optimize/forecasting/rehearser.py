@@ -17,9 +17,9 @@ from ..._util.limits import OPERATIONS_PER_SECOND, work_limit
 from ...errors import WorkLimitError
 from ...execution import Landscape, ModelledEvaluator, StandIn, Tariff, make_evaluator
 from ..minimization import carry_out
-from ..task import Task, open_run
 from ..plan import Plan
 from ..starts import named_start
+from ..task import Task, open_run
 from .noiseless import Noiseless
 
 HARDWARE_FACTOR = 2.0
