@@ -61,7 +61,7 @@ def _in_training(ensemble: Ensemble) -> Iterator[Remedy]:
 def _in_placing(ensemble: Ensemble) -> Iterator[Remedy]:
     order, own = ensemble.order, ensemble.rehearser
     changes = []
-    if order.tailor is False:
+    if not order.tailor:
         text = "Let the circuit be tailored for the observable."
         changes.append((text, "tailor=True", replace(order, tailor=True)))
     if order.copies is not None:

@@ -46,7 +46,7 @@ def forecast(
     options: Mapping[str, object] | None = None,
     shots: int | None = None,
     copies: int | None = None,
-    tailor: bool | None = None,
+    tailor: bool = True,
     allow_uncalibrated: bool = False,
     observable_layout: ObservableLayout | None = None,
 ) -> Forecast:
@@ -62,7 +62,8 @@ def forecast(
         target: A noiseless value that would be good enough.
         seed: Fixes the result. One is drawn and recorded if none is given.
         advise: False tries no remedies, which saves about a third of the time.
-        initial_point: This and the remaining arguments are those of `minimize`.
+        initial_point, optimizer, steps, options, shots, copies, tailor, allow_uncalibrated,
+            observable_layout: As for `minimize`.
 
     Returns:
         The figures with their ranges, a verdict and advice. A circuit that cannot be simulated

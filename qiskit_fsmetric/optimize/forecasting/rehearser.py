@@ -40,7 +40,7 @@ class Order:
     budget: float
     shots: int | None
     copies: int | None
-    tailor: bool | None
+    tailor: bool
     allow_uncalibrated: bool
 
     def with_task(self, **changes: object) -> Order:
