@@ -14,6 +14,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from qiskit import QuantumCircuit
+from qiskit.quantum_info import SparsePauliOp
+from qiskit.transpiler import Target
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.cli.backends import read_backend
@@ -41,14 +44,28 @@ def full_run(circuit, observable, backend, options, seed):
     result = fsm.minimize(circuit, observable, backend=backend, seed=seed, **options)
     start, reached = fsm.expectation(circuit, observable, [result.initial_point, result.x]).value
     row = {"start": start, "reached": reached, "measured": result.fun}
-    if len({qubit for gate in result.circuit.data for qubit in gate.qubits}) <= AER_QUBITS:
-        row["aer"] = aer_value(result.circuit, result.observable, backend.target)
+    used = {result.circuit.find_bit(q).index for gate in result.circuit.data for q in gate.qubits}
+    used |= {wire for _, wires, _ in result.observable.to_sparse_list() for wire in wires}
+    if len(used) <= AER_QUBITS:
+        row["aer"] = aer_value(result.circuit, result.observable, backend.target, sorted(used))
     return row
 
 
-def aer_value(circuit, observable, target):
-    """Without readout error, which IBM's default mitigates."""
-    return float(scheduled_aer_values(circuit, observable, target, [[]])[0])
+def aer_value(circuit, observable, target, wires):
+    """On these wires of the device, and without readout error, which IBM's default mitigates."""
+    place = {wire: index for index, wire in enumerate(wires)}
+    qubits = [target.qubit_properties[wire] for wire in wires]
+    part = Target(num_qubits=len(wires), dt=target.dt, qubit_properties=qubits)
+    for name in {gate.name for gate in circuit.data} - {"barrier"} | {"delay", "measure"}:
+        own = {on: figures for on, figures in target[name].items() if set(on) <= set(wires)}
+        moved = {tuple(map(place.get, on)): figures for on, figures in own.items()}
+        part.add_instruction(target.operation_from_name(name), moved)
+    narrow = QuantumCircuit(len(wires))
+    for gate in circuit.data:
+        narrow.append(gate.operation, [place[circuit.find_bit(q).index] for q in gate.qubits])
+    terms = [(label, [*map(place.get, on)], c) for label, on, c in observable.to_sparse_list()]
+    operator = SparsePauliOp.from_sparse_list(terms, len(wires))
+    return float(scheduled_aer_values(narrow, operator, part, [[]])[0])
 
 
 def run(names, runs):

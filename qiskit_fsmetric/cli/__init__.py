@@ -12,6 +12,7 @@ import typer
 from .._util.text import printable
 from ..errors import FSMetricError
 from .analyze import analyze
+from .forecast import forecast
 from .minimize import minimize
 from .predict import predict
 from .sculpt import sculpt
@@ -22,6 +23,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None)
 
 # Commands, in the order of the help text.
 app.command()(analyze)
+app.command()(forecast)
 app.command()(minimize)
 app.command()(sculpt)
 app.command()(train)
