@@ -60,6 +60,7 @@ from .report import (
     Skip as Skip,
     Stage as Stage,
     Start as Start,
+    Tailoring as Tailoring,
 )
 from .sculpture import (
     DifferentiableMetric as DifferentiableMetric,

@@ -37,7 +37,7 @@ def forecast(
     target: Annotated[
         float | None, typer.Option(metavar="VALUE", help="Find the QPU time that reaches it.")
     ] = None,
-    initial_point: Annotated[
+    start: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="small, pretrained, sculpted, uniform or zeros."),
     ] = None,
@@ -76,7 +76,7 @@ def forecast(
         allow_uncalibrated=allow_uncalibrated,
         observable_layout="logical",
         **given(budget=budget, target=target, seed=seed, copies=copies),
-        **given(initial_point=initial_point, optimizer=optimizer),
+        **given(initial_point=start, optimizer=optimizer),
     )
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)
     if html is not None:

@@ -6,6 +6,7 @@ from .stage import (
     Sculpting as Sculpting,
     Stage as Stage,
     Start as Start,
+    Tailoring as Tailoring,
     count_resources as count_resources,
 )
-from .storage import METADATA_KEY as METADATA_KEY, Encoder as Encoder
+from .storage import METADATA_KEY as METADATA_KEY, Encoder as Encoder, with_record as with_record

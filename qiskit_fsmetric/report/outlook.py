@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._util.text import rough_count
-from ..cost import DEFAULT_BUDGET_SECONDS
+from ..cost import DEFAULT_BUDGET_SECONDS, duration
 from ..measures import GradientVariance, cost_text, mean_text, retained_text
 from .finding import Finding, Level, device_name
 from .stage import Transcript
@@ -13,10 +13,11 @@ from .stage import Transcript
 # A job should stay below ten million shots in all, and training takes tens of steps at least.
 MOST_SHOTS = 1e6
 FEWEST_STEPS = 30
+_CLEAR_GAIN = 1.1
 
 
 def gradient_findings(report: Transcript) -> list[Finding]:
-    return [*_gradients(report), *_noise(report), *_outlook(report)]
+    return [*_gradients(report), *_noise(report), *_outlook(report), *_next_steps(report)]
 
 
 def _gradients(report: Transcript) -> Iterator[Finding]:
@@ -74,6 +75,8 @@ def _outlook(report: Transcript) -> Iterator[Finding]:
         yield Finding("Outlook", "note", text)
     elif not result.live:
         return
+    elif (seconds := report.final.start_seconds) is not None:
+        yield _at_start(report, result, seconds)
     elif ideal and result.shots_is_bound and (ideal.shots or 0) > (result.shots or 0):
         yield _cost(report, ideal, "even without noise")
     elif result.shots is not None:
@@ -86,6 +89,30 @@ def _outlook(report: Transcript) -> Iterator[Finding]:
         yield Finding("Outlook", "bad", f"{text} Start somewhere else.")
 
 
+def _at_start(report: Transcript, result: GradientVariance, seconds: float) -> Finding:
+    """Where the user has named a start, the cost of a step there is what counts."""
+    is_noisy = report.final.noisy_gradient_variance is not None
+    where = f"on {device_name(report)}" if is_noisy else "without noise"
+    text = f"For {result.observable} {where}, a gradient at your start takes about "
+    level, meaning = _ten_minutes(report, seconds)
+    return Finding("Outlook", level, f"{text}{duration(seconds)} of QPU time. {meaning}")
+
+
+def _next_steps(report: Transcript) -> Iterator[Finding]:
+    noisy, tailoring = report.final.noisy_gradient_variance, report.tailoring
+    if noisy is None or noisy.default_observable or not noisy.live:
+        return
+    text = "`forecast` rehearses the training, and says what a budget will reach."
+    if tailoring and noisy.retained and (tailoring.retained or 0) > _CLEAR_GAIN * noisy.retained:
+        gates = f"{tailoring.two_qubit_gates:,} of the {report.final.two_qubit_gates:,}"
+        time = f", and a gradient takes {duration(tailoring.seconds)}" if tailoring.seconds else ""
+        text = (
+            f"A quick `tailor` leaves {gates} two-qubit gates. Then {tailoring.retained:.0%} "
+            f"of the gradient's mean square survives{time}. {text}"
+        )
+    yield Finding("Next", "note", text)
+
+
 def _cost(report: Transcript, result: GradientVariance, where: str) -> Finding:
     level, meaning = _meaning(report, result)
     text = f"For {result.observable} {where} ({result.distribution}), {cost_text(result)}"
@@ -93,7 +120,7 @@ def _cost(report: Transcript, result: GradientVariance, where: str) -> Finding:
 
 
 def _meaning(report: Transcript, result: GradientVariance) -> tuple[Level, str]:
-    shots, noisy = result.shots or 0.0, report.final.noisy_gradient_variance
+    shots = result.shots or 0.0
     remedy = (
         'Try fewer layers, a more local observable or another start, such as distribution="small".'
     )
@@ -110,7 +137,11 @@ def _meaning(report: Transcript, result: GradientVariance) -> tuple[Level, str]:
                 f"barren plateau, which cannot be trained. {remedy}"
             )
         return "warning", "The gradient is unresolved, so it may take far more."
-    steps = int(DEFAULT_BUDGET_SECONDS / (result.seconds or 1))
+    return _ten_minutes(report, result.seconds or 1)
+
+
+def _ten_minutes(report: Transcript, seconds: float) -> tuple[Level, str]:
+    noisy, steps = report.final.noisy_gradient_variance, int(DEFAULT_BUDGET_SECONDS / seconds)
     bought = f"Ten minutes buy {rough_count(steps) if steps else 'less than one'} such gradient"
     bought += "s" if steps > 1 else ""
     if steps < FEWEST_STEPS:

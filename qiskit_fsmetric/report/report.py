@@ -33,6 +33,7 @@ class Report(Transcript):
         rewrites: The names of the passes that changed the circuit on purpose.
         rewrite_steps: What those passes did, in their own words.
         input_states: What the state check started from: "zero" or "random".
+        tailoring: What a quick `tailor` gains. `analyze` tries it on small, noisy circuits.
         seed: The seed of the samples, which all stages share.
         device: The device that the circuit was transpiled for, if any.
     """

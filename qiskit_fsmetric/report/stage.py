@@ -68,6 +68,23 @@ class Sculpting:
     stored_fields = "stage before after"
 
 
+@dataclass(frozen=True)
+class Tailoring:
+    """What a quick `tailor` made of the circuit.
+
+    Attributes:
+        two_qubit_gates: The native gates on two qubits.
+        retained: The share of the gradient's mean square that survives the noise.
+        seconds: The QPU time that resolves one whole gradient.
+    """
+
+    two_qubit_gates: int
+    retained: float | None
+    seconds: float | None
+
+    stored_fields = "two_qubit_gates retained seconds"
+
+
 @dataclass(frozen=True, eq=False)
 class Stage:
     """The circuit as one transpiler stage left it.
@@ -93,6 +110,7 @@ class Stage:
         counts_only: The counts were kept by a change that only the measurements make invisible.
         misread_bits: The classical bits that read another qubit than before, or none.
         uncalibrated: The qubits and couplers with gates on them whose reported error is 1.
+        start_seconds: The QPU time of a gradient at `start`, with the shots that resolve it.
         within: For the row of a single pass, the stage that it ran in.
     """
 
@@ -119,12 +137,13 @@ class Stage:
     misread_bits: tuple[int, ...] = ()
     uncalibrated: tuple[tuple[int, ...], ...] = ()
     within: str | None = None
+    start_seconds: float | None = None
 
     stored_fields = (
         "name depth two_qubit_gates active_qubits num_parameters wires used_couplers fidelity "
         "changed lost_parameters conditioning expressibility gradient_variance start skipped "
         "noisy_gradient_variance noisy_conditioning noisy_expressibility entangling_capability "
-        "counts_only misread_bits uncalibrated within"
+        "counts_only misread_bits uncalibrated within start_seconds"
     )
 
 
@@ -141,6 +160,7 @@ class Transcript:
     rewrites: tuple[str, ...]
     rewrite_steps: tuple[str, ...]
     input_states: str
+    tailoring: Tailoring | None
 
     @property
     def first(self) -> Stage:

@@ -13,7 +13,7 @@ from .._io.container import Header
 from ..errors import InputError
 from ..measures import Conditioning, EntanglingCapability, Expressibility, GradientVariance, Hotspot
 from .skips import Skip
-from .stage import DeviceMap, Sculpting, Stage, Start
+from .stage import DeviceMap, Sculpting, Stage, Start, Tailoring
 
 METADATA_KEY = "fsmetric"
 FORMAT_VERSION = 2
@@ -23,6 +23,7 @@ RECORDS: dict[str, Any] = {
     "Start": Start,
     "Sculpting": Sculpting,
     "Stage": Stage,
+    "Tailoring": Tailoring,
     "Conditioning": Conditioning,
     "Expressibility": Expressibility,
     "EntanglingCapability": EntanglingCapability,
@@ -75,6 +76,13 @@ class Encoder:
         return {"record": self._places[id(value)][0]}
 
 
+def with_record(stored: Header, name: str, record: object) -> Header:
+    """Return a stored report with one more field, a record that holds no other."""
+    (encoded,) = Encoder().store({name: record})["records"]
+    report = stored["report"] | {name: {"record": len(stored["records"])}}
+    return stored | {"report": report, "records": [*stored["records"], encoded]}
+
+
 def restore(stored: Header, parameters: Iterable[Parameter]) -> Header:
     """Undo `Encoder.store`. Parameters are matched by name; those that are gone are made anew."""
     version = stored.get("version") if isinstance(stored, dict) else None
@@ -107,7 +115,7 @@ def restore(stored: Header, parameters: Iterable[Parameter]) -> Header:
     for record in stored["records"]:
         fields = {name: decode(value) for name, value in record["fields"].items()}
         records.append(RECORDS[record["type"]](**fields))
-    report: Header = {"input_states": "zero", "rewrite_steps": ()}
+    report: Header = {"input_states": "zero", "rewrite_steps": (), "tailoring": None}
     report |= {name: decode(value) for name, value in stored["report"].items()}
     if version == 1:
         _from_version_1(records, report)

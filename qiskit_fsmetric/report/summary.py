@@ -7,6 +7,7 @@ from .verdict import findings
 
 _LEADING = (
     "Outlook",
+    "Next",
     "Hardware",
     "State",
     "Rewrites",

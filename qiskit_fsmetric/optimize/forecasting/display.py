@@ -62,9 +62,10 @@ def forecast_page(figures: Figures) -> str:
 
 def _table(figures: Figures) -> list[list[str]]:
     plan, usual = figures.plan, figures.mitigated.get("readout")
+    spent = plan.cost.seconds if plan else None
     entries = [
         ("start, noiseless", figures.start, None, None),
-        ("reached, noiseless", figures.reached, figures.reached_range, plan and plan.cost.seconds),
+        ("reached, noiseless", figures.reached, figures.reached_range, spent),
         ("best found, noiseless", figures.best, None, None),
         ("ground state", figures.ground, None, None),
         (

@@ -12,10 +12,11 @@ from qiskit.providers import BackendV2
 from qiskit.transpiler import Target
 from scipy.optimize import OptimizeResult
 
+from ..._ir import as_paulis
 from ..._noise import noise_source
 from ..._util.limits import OPERATIONS_PER_SECOND, work_limit
 from ...errors import WorkLimitError
-from ...execution import Landscape, ModelledEvaluator, StandIn, Tariff, make_evaluator
+from ...execution import Landscape, ModelledEvaluator, StandIn, ShiftEvaluator, Tariff
 from ..minimization import carry_out
 from ..plan import Plan
 from ..starts import named_start
@@ -72,7 +73,7 @@ class Rehearser:
         self.source, task = noise_source(backend), order.task
         settings = {name: value for name, value in vars(order).items() if name != "task"}
         self._run = open_run(task, backend=StandIn(backend), seed=seed, **settings)
-        self.tariff = Tariff(make_evaluator(task.program, [task.observable], self._run))
+        self.tariff = Tariff(ShiftEvaluator(task.program, [as_paulis(task.observable)], self._run))
         self.shots = self._run.device.shots
         self.damping: float | None = None
         self.noisy = functools.cache(self._noisy)
