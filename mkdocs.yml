@@ -79,6 +79,7 @@ nav:
       - The transpilation study: tutorials/6_transpilation_study.md
   - How-to guides:
       - Read a report: reports.md
+      - Forecast a run: forecast.md
       - Minimise an energy or a cost: minimize.md
       - Run on IBM hardware: hardware.md
       - Tailor a circuit: tailor.md

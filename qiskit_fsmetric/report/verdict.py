@@ -121,9 +121,8 @@ def _expressibility(report: Transcript) -> Iterator[Finding]:
     result = report.final.expressibility
     if result is None:
         return
-    haar_like = result.stderr is not None and result.kl - result.floor <= 3 * result.stderr
     text = f"KL is {kl_text(result)}, and Haar-random states would score {result.floor:.2g}: "
-    text += "no difference shows." if haar_like else "the circuit is less expressive."
+    text += "no difference shows." if result.resembles_haar else "the circuit is less expressive."
     if noisy := report.final.noisy_expressibility:
         text += f" Under noise it is {kl_text(noisy)}."
     yield Finding("Expressibility", "note", text)

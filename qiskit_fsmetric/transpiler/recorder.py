@@ -29,6 +29,7 @@ from ..report import (
 )
 from .declaration import Rewrite
 from .options import Settings, with_named_parameters
+from .prospects import start_seconds
 from .snapshot import Origin, Snapshot
 from .start import measure_start, sculpted_rows, starting_row
 from .state_check import Lowered, Outcome, StateCheck
@@ -171,7 +172,11 @@ class Recorder:
             with skipping(skipped, "uncalibrated"):
                 found["uncalibrated"] = uncalibrated(snapshot.circuit, self._noise)
         size = count_resources(name, snapshot.circuit, self._logical_wires(snapshot))
-        return replace(size, skipped=skipped, **found)
+        stage = replace(size, skipped=skipped, **found)
+        if stage.start is None:
+            return stage
+        seconds = start_seconds(stage, program, self._settings, self._target)
+        return replace(stage, start_seconds=seconds)
 
     def _compare(self, circuit: Lowered) -> tuple[Outcome, Program]:
         reference = self._reference
