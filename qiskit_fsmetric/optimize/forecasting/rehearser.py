@@ -16,7 +16,7 @@ from ..._ir import as_paulis
 from ..._noise import noise_source
 from ..._util.limits import OPERATIONS_PER_SECOND, work_limit
 from ...errors import WorkLimitError
-from ...execution import Landscape, ModelledEvaluator, StandIn, ShiftEvaluator, Tariff
+from ...execution import Landscape, ModelledEvaluator, ShiftEvaluator, StandIn, Tariff
 from ..minimization import carry_out
 from ..plan import Plan
 from ..starts import named_start
