@@ -29,9 +29,8 @@ from ..report import (
 )
 from .declaration import Rewrite
 from .options import Settings, with_named_parameters
-from .prospects import start_seconds
 from .snapshot import Origin, Snapshot
-from .start import measure_start, sculpted_rows, starting_row
+from .start import measure_start, sculpted_rows, start_seconds, starting_row
 from .state_check import Lowered, Outcome, StateCheck
 from .wires import input_wires, on_logical_qubits
 

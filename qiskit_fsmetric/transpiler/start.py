@@ -1,16 +1,19 @@
 """Figures at the one point where training starts."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 from qiskit.circuit import Parameter
+from qiskit.transpiler import Target
 
+from .._billing import default_cost, shot_seconds
 from .._ir import Program, parameter_columns, single_point, wire_observable
 from .._util.limits import work_limit
 from ..errors import LimitError
-from ..measures import Sampler, conditioning, gradient_norm
-from ..report import Start
+from ..measures import Sampler, conditioning, gradient_cost, gradient_norm
+from ..report import Stage, Start
 from .declaration import Rewrite
 from .options import Settings
 
@@ -51,3 +54,22 @@ def measure_start(program: Program, row: np.ndarray, settings: Settings) -> Star
             )
     varying = (observable.paulis.x | observable.paulis.z).any(axis=1)
     return Start(geometry, norm, float(np.linalg.norm(observable.coeffs[varying])))
+
+
+def start_seconds(
+    stage: Stage, program: Program, settings: Settings, target: Target | None
+) -> float | None:
+    """Return the QPU time of a parameter-shift gradient at the start, with noise below its size."""
+    start, noisy = stage.start, stage.noisy_gradient_variance
+    if start is None or start.stationary:
+        return None
+    observable = wire_observable(program, settings.observable, "logical")
+    columns = parameter_columns(program.parameters, settings.wrt)
+    circuits, noise = gradient_cost(program, observable, columns)
+    retained = 1.0 if noisy is None or noisy.retained is None else min(noisy.retained, 1.0)
+    if not circuits or not retained:
+        return None
+    shots = noise / (retained * start.gradient_norm**2)
+    if not math.isfinite(1e3 * shots):
+        return None
+    return default_cost(circuits, shots / circuits, shot_seconds(program.circuit, target)).seconds

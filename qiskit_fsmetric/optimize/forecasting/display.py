@@ -16,14 +16,10 @@ METHOD_NAMES = {
 _LEVELS = {"trains": "good", "partly": "warning", "fails": "bad", "unknown": "note"}
 
 
-def title(figures: Figures) -> str:
-    return f"Forecast for {duration(figures.budget)} on {printable(figures.backend)}"
-
-
 def forecast_text(figures: Figures) -> str:
     """Return the verdict, the table, the advice and the notes."""
     indent, rows = len("Verdict  "), _table(figures)
-    lines = [title(figures), "", *wrapped("Verdict", printable(figures.verdict), indent)]
+    lines = [figures.title, "", *wrapped("Verdict", printable(figures.verdict), indent)]
     if rows[1:]:
         lines += ["", *aligned(rows)]
     lines += [""] * bool(figures.advice)
@@ -48,7 +44,7 @@ def forecast_fragment(figures: Figures) -> str:
     advice = (f"{escape(text)}<br><code>{escape(code)}</code>" for text, code in _advice(figures))
     notes = [(topic, "note", escape(text)) for topic, text in _notes(figures)]
     parts.append(html_findings([*(("Advice", "good", each) for each in advice), *notes]))
-    return html_fragment(title(figures), parts)
+    return html_fragment(figures.title, parts)
 
 
 def forecast_page(figures: Figures) -> str:
@@ -57,7 +53,7 @@ def forecast_page(figures: Figures) -> str:
     from .plot import plot_forecast
 
     svg = figure_bytes(plot_forecast(figures, verdict=False), "svg") if figures.curve else None
-    return html_page(title(figures), forecast_fragment(figures), svg)
+    return html_page(figures.title, forecast_fragment(figures), svg)
 
 
 def _table(figures: Figures) -> list[list[str]]:

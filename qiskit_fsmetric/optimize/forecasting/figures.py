@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._util.text import printable
+from ...cost import duration
 from ..plan import Plan
 
 Outcome: TypeAlias = Literal["trains", "partly", "fails", "unknown"]
@@ -79,6 +81,11 @@ class Figures:
     runs: int = 0
     damping: float | None = None
     curve: Curve | None = None
+
+    @property
+    def title(self) -> str:
+        """The budget and the device, as a heading."""
+        return f"Forecast for {duration(self.budget)} on {printable(self.backend)}"
 
     def shown(self, value: float) -> str:
         """Return a value with the digits that tell this forecast's figures apart."""

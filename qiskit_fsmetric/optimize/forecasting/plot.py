@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from ...cost import duration
 from ...errors import InputError
 from ...render.style import COLORS, GREY, literal, new_figure
-from .display import title
 from .figures import Curve, Figures
 
 _SHORT_NAMES = {"none": "none", "readout": "readout\n(default)", "zne": "ZNE", "pec": "PEC"}
@@ -34,7 +33,7 @@ def plot_forecast(figures: Figures, *, verdict: bool = True) -> Figure:
             panel.axhline(value, color=color, linestyle=dashes, linewidth=1.1, label=label)
     training.legend(frameon=False, fontsize="small")
     if verdict:
-        text = "\n".join([title(figures), *textwrap.wrap(figures.verdict, 125)])
+        text = "\n".join([figures.title, *textwrap.wrap(figures.verdict, 125)])
         figure.suptitle(literal(text), x=0.01, ha="left", fontsize="medium", linespacing=1.4)
     return figure
 
