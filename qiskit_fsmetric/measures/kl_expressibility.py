@@ -20,6 +20,7 @@ from .refinement import fitting_count
 from .sampling import PAIR_PARTNERS, Sampler, sampled_program
 
 _DEFAULT_PAIRS = (5000, 2000, 1000, 500, 200, 100, 50, 25)
+_SCARCE_PAIRS = 200
 _MAX_LOGICAL_QUBITS = 480
 """The square of the Haar dimension must fit a double."""
 
@@ -147,7 +148,8 @@ def expressibility(
 
 def _as_many_as_fit(overlaps: Callable[[int], np.ndarray]) -> np.ndarray:
     for pairs in _DEFAULT_PAIRS[:-1]:
-        with contextlib.suppress(WorkLimitError), work_limit(fitting_count(1)):
+        limit = fitting_count(1, scarce=pairs <= _SCARCE_PAIRS)
+        with contextlib.suppress(WorkLimitError), work_limit(limit):
             return overlaps(pairs)
     return overlaps(_DEFAULT_PAIRS[-1])
 

@@ -191,6 +191,8 @@ def conditioning(
     shape: tuple[int, ...] | None = None
     if values is None:
         fitting = fitting_count(spectrum_work(metric)) - extra_rows
+        if fitting_count(spectrum_work(metric), scarce=True) - extra_rows >= _FEWEST_SAMPLES:
+            fitting = max(fitting, _FEWEST_SAMPLES)
         samples = samples or min(max(fitting, 1), DEFAULT_SAMPLES)
         require_memory(48 * samples * len(program.parameters), f"Holding {samples:,} spectra")
         rows = sampler.rows(0, samples)

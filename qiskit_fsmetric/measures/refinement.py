@@ -22,7 +22,7 @@ PATH_COUNTS = Counts(1 << 11, 1 << 14, 1 << 18, 1 << 22)
 
 _WANTED_ERROR = 0.02  # relative standard error
 _UNNOTICED_WORK, _MOST_WORK = 5e8, 1e10  # operations in one round
-_DEFAULT_WORK = 5e10
+_DEFAULT_WORK, _SCARCE_WORK = 5e10, 1.5e11
 
 
 def refined(
@@ -47,9 +47,12 @@ def refined(
     return result
 
 
-def fitting_count(work: float) -> int:
-    """Return how many items of this cost a measure takes on by default, within the work limit."""
-    return min(affordable(work), int(_DEFAULT_WORK / max(work, 1)))
+def fitting_count(work: float, *, scarce: bool = False) -> int:
+    """Return how many items of this cost a measure takes on by default, within the work limit.
+
+    It works longer where they are `scarce`: too few, otherwise, for a useful error bar.
+    """
+    return min(affordable(work), int((_SCARCE_WORK if scarce else _DEFAULT_WORK) / max(work, 1)))
 
 
 def _power_of_two(at_most: float) -> int:
