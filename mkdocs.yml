@@ -72,6 +72,7 @@ nav:
   - Start: index.md
   - Concepts: concepts.md
   - Tutorials:
+      - A molecule: tutorials/1_molecule.md
       - Max-Cut on 100 nodes: tutorials/2_max_cut.md
       - A classifier and a regressor: tutorials/3_classifier_and_regressor.md
       - Checking your pass: tutorials/4_check_your_pass.md
