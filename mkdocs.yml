@@ -46,7 +46,7 @@ plugins:
         python:
           paths: [.]
           options:
-            extensions: [docs/site/examples.py]
+            extensions: [docs/site/docstrings.py]
             # One entry may explain several arguments, and types are in the signature.
             docstring_options:
               warn_missing_types: false

@@ -42,8 +42,8 @@ CALLED = [
 
 def unexplained(names, text):
     """Return the names that no entry of Args or Attributes starts with."""
-    entries = re.findall(r"^ {4}([\w*, ]+):", text, re.MULTILINE)
-    explained = {name.strip("* ") for entry in entries for name in entry.split(",")}
+    entries = re.findall(r"^ {4}((?:[\w*]+,\s+)*[\w*]+):", text, re.MULTILINE)
+    explained = {name.strip("* \n") for entry in entries for name in entry.split(",")}
     return [name for name in names if name not in explained and not name.startswith("_")]
 
 
