@@ -16,6 +16,7 @@ RACES = {
     "training": ("training", "rows"),
     "sculpture": ("sculpture", "rows"),
     "propagation": ("propagation", "rows"),
+    "waits": ("waits", "rows"),
 }
 # Benchmarks that print their own tables, as arguments for Python.
 PROGRAMS = {

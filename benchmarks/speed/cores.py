@@ -19,7 +19,7 @@ from qiskit_fsmetric._util import threads
 from .circuits import linear, qaoa, ring_zz, total_z
 from .harness import duration
 
-_LEAST_SECONDS = 5
+_LEAST_SECONDS = 4
 _holds_gil = numba.types.ExternalFunction("PyGILState_Check", numba.types.int32())
 # Samples with the GIL, alone, and in parallel; then the tasks that the pool is working on.
 _counts = np.zeros(4, np.int64)

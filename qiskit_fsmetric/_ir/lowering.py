@@ -32,22 +32,24 @@ def lower(
         parameters: The columns of a row of values; by default `circuit.parameters`. Those that
             the circuit lacks have no effect.
     """
-    lowering = Lowering(circuit, parameters)
-    gates = leaves(lowering.circuit)
-    first = list(islice(gates, REMEMBERED_SIZE))
+    flat = without_boxes(circuit)
+    gates = leaves(flat)
+    first = list(islice(gates, REMEMBERED_SIZE * (circuit.num_qubits < REMEMBERED_SIZE)))
 
     def lowered() -> Program:
+        lowering = Lowering(flat, parameters)
         for leaf in chain(first, gates):
             lowering.apply(*leaf)
         return lowering.finish(logical_wires)
 
-    if max(len(first), circuit.num_qubits) >= REMEMBERED_SIZE:
+    if not 0 < len(first) < REMEMBERED_SIZE:
         return lowered()
+    columns = tuple(circuit.parameters if parameters is None else parameters)
     content = [(name, wires, *map(_identity, angles)) for name, wires, angles in first]
     return replace(
-        recent((circuit.num_qubits, lowering.parameters, content), lowered),
-        circuit=lowering.circuit,
-        parameters=lowering.parameters,
+        recent((circuit.num_qubits, columns, content), lowered),
+        circuit=flat,
+        parameters=columns,
         logical_wires=tuple(layout_wires(circuit) if logical_wires is None else logical_wires),
     )
 
