@@ -1,5 +1,6 @@
 """The Simulator of pure states."""
 
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,9 +31,14 @@ class StatevectorSimulator(Simulator):
         space = Space(program.paulis, what)
         cost = 2 * (space.size + 32) * (len(program.paulis) + 8)
         require_work(pairs * cost, what)
+        own = threading.local()
 
         def work(start: int, stop: int) -> np.ndarray:
-            states = space.states(program.angles, paired_rows(start, stop))
+            rows = paired_rows(start, stop)
+            # Fresh memory for large states would take half as long as rotating them.
+            if len(getattr(own, "states", ())) != len(rows):
+                own.states = np.empty((len(rows), space.size), np.complex128)
+            states = space.states(program.angles, rows, own.states)
             squares = inner_products(states[: stop - start], states[stop - start :]) ** 2
             return np.minimum(squares[:, 0] + squares[:, 1], 1.0)
 

@@ -1,7 +1,7 @@
 """The smallest statevector that holds what a list of rotations makes of |0⟩."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from .half_angles import HalfAngles, half_angles
 from .operators import MIN_QUBITS
 from .rotations import evolve
 from .schedule import Schedule
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Free one large, untouched block, after which glibc keeps blocks up to its size for reuse.
+
+    Otherwise each chunk's arrays go back to the system, and page faults can double the time.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 class Space:
@@ -23,6 +32,7 @@ class Space:
     def __init__(self, paulis: Sequence[Pauli], what: str = "This circuit") -> None:
         self._span = Span(x for x, _, _ in paulis)
         require_qubits(len(self._span), what)
+        _keep_freed_memory()
         self.size = 1 << max(len(self._span), MIN_QUBITS)
         self.paulis = self.express(paulis)
 
@@ -86,5 +96,9 @@ class Space:
         evolve(states, self.plan, angles)
         return states
 
-    def states(self, angles: AngleMap, rows: np.ndarray) -> np.ndarray:
-        return self.prepare(half_angles(angles.evaluate(rows)))
+    def states(self, angles: AngleMap, rows: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Do the same for rows of parameter values, in `out`."""
+        out.view(float).fill(0)
+        out[:, 0] = 1
+        evolve(out, self.plan, half_angles(angles.evaluate(rows)))
+        return out
