@@ -128,7 +128,7 @@ def _butterflies(*, back: bool) -> Callable[..., Any]:
         scratch = address(context, builder, signature.args[0], args[0], _INT(0), _DOUBLE)
         sweep = address(context, builder, signature.args[1], args[1], args[2], _INT)
         # Narrower registers hold a group only if its lanes are taken in two halves.
-        _, _, features = context.codegen().magic_tuple()
+        _, _, features = context.codegen().magic_tuple()  # type: ignore[attr-defined]
         writer = _Writer(builder, scratch, sweep, LANES if "+avx512f" in features else LANES // 2)
         steps = builder.sub(writer.field(STOP), writer.field(FIRST))
         for count in range(1, RADIX + 1):
