@@ -104,6 +104,7 @@ nav:
       - Overview: results/index.md
       - Tailoring and layout: results/tailoring.md
       - Sculpture and the classifier: results/sculpture.md
+      - Accuracy and reach: results/accuracy.md
       - Speed: performance.md
   - Project:
       - Changelog: changelog.md

@@ -42,6 +42,7 @@ class Expressibility:
         pairs: The number of pairs of states.
         seed: The seed of the samples, which repeats the result.
         distribution: How the parameters were drawn, in words.
+        bias: By about this much a histogram of so few pairs overstates the divergence.
     """
 
     kl: float
@@ -57,7 +58,6 @@ class Expressibility:
     seed: int
     distribution: str
     bias: float = 0.0
-    """By about this much a histogram of so few pairs overstates the divergence."""
 
     stored_fields = (
         "kl stderr lower_bound floor fidelities frame_potentials frame_potential_stderrs "
