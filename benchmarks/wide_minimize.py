@@ -19,8 +19,8 @@ if __name__ == "__main__":
     settings = {"initial_point": arguments.start, "steps": arguments.steps}
     print("| Model | Seed | CPU seconds | End point |\n|---|---|---|---|")
     for name, (circuit, observable), sign in (
-        ("QAOA, 100 nodes, p = 3", max_cut(), -1),
         ("12 × 12 Ising", grid_ising(), 1),
+        ("QAOA, 100 nodes, p = 3", max_cut(), -1),
     ):
         for seed in range(arguments.seeds):
             began = time.process_time()

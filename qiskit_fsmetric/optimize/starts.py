@@ -1,7 +1,7 @@
 """Where an optimisation starts."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from scipy import optimize
@@ -16,7 +16,11 @@ STARTS = ("small", "pretrained", "sculpted", "uniform", "zeros")
 SMALL_DISTANCE = 0.1
 
 _CHEAP_QUBITS = 14
-_OTHER_STARTS = (0.3, 0.3, 1.0, 1.0, np.pi, np.pi, np.pi)
+# Half-widths of the further starts, in radians of phase. Propagation is slow at large angles.
+_NARROW_STARTS = (0.3, 0.3, 1.0, 1.0, np.pi, np.pi, np.pi)
+_WIDE_STARTS = (0.3,) * 5
+_SAME = 1e-6
+"""Of minima, as a share of the sum of the observable's absolute coefficients."""
 _FIRST_MOVE, _EVALUATIONS = 0.3, 300
 
 
@@ -59,23 +63,38 @@ def _small(program: Program, rng: np.random.Generator) -> np.ndarray:
 
 
 def _pretrained(program: Program, observable: Operator, rng: np.random.Generator) -> np.ndarray:
-    """The lowest minimum that L-BFGS finds from small starts and, where they are cheap, others."""
-    evaluator, count = EngineEvaluator(program, [observable]), len(program.parameters)
-    starts = [_small(program, rng)]
-    if program.simulated_qubits <= _CHEAP_QUBITS:
-        starts += [rng.uniform(-width, width, count) for width in _OTHER_STARTS]
+    """The lowest minimum that L-BFGS finds from the small start and from wider ones."""
+    evaluator, first = EngineEvaluator(program, [observable]), _small(program, rng)
     # The first move of L-BFGS has length 1, which must not leave the valley.
-    units = _FIRST_MOVE / local_frequencies(program, starts[0])
+    units = _FIRST_MOVE / local_frequencies(program, first)
     scale = term_weights(observable).sum() or 1.0
+    is_narrow = program.simulated_qubits <= _CHEAP_QUBITS
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient, _ = evaluator.descent(scaled * units, None)
         advance()
         return value / scale, gradient * units / scale
 
-    search = {"method": "l-bfgs-b", "jac": True, "options": {"maxfun": _EVALUATIONS, "gtol": 1e-7}}
     with progress("Pretraining") as advance:
-        ends = [optimize.minimize(objective, start / units, **search) for start in starts]
+        ends = [_descend(objective, first / units)]
+        for width in _NARROW_STARTS if is_narrow else _WIDE_STARTS:
+            ends.append(_descend(objective, rng.uniform(-width, width, len(first)) / _FIRST_MOVE))
+            lowest, second, *_ = sorted(end.fun for end in ends)
+            if not is_narrow and second - lowest < _SAME:
+                break
     # Of equal minima, the first has the smallest angles.
-    lowest = min(end.fun for end in ends)
-    return next(end.x for end in ends if end.fun <= lowest + 1e-6) * units
+    return next(end.x for end in ends if end.fun <= lowest + _SAME) * units
+
+
+def _descend(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]], start: np.ndarray
+) -> optimize.OptimizeResult:
+    """Truncated values jump a little, which ends a line search early; so search again."""
+    best, left = None, _EVALUATIONS
+    while left > 0:
+        options = {"maxfun": left, "gtol": 1e-7}
+        end = optimize.minimize(objective, start, method="l-bfgs-b", jac=True, options=options)
+        if best is not None and end.fun > best.fun - _SAME:
+            break
+        best, start, left = end, end.x, left - end.nfev
+    return best

@@ -123,7 +123,7 @@ def test_the_users_optimizer_and_shots_are_kept(optimizer, tmp_path):
 
 def test_an_estimators_own_shots_are_kept():
     estimator = fsm.ExactEstimator(shots=100, seed=0)
-    result = fsm.minimize(ANSATZ, 1000 * ISING, estimator=estimator, budget=60, seed=0)
+    result = fsm.minimize(ANSATZ, 1000 * ISING, estimator=estimator, budget=200, seed=0)
     (shots,) = set(result.plan.shots)
     measurements = result.plan.final_shots / shots
     assert 0.3 < result.stderr / 1000 * np.sqrt(100 * measurements) < 2
