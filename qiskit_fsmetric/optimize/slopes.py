@@ -118,7 +118,7 @@ def local_frequencies(program: Program, point: np.ndarray) -> np.ndarray:
     by_qubit = np.zeros((program.num_wires, len(point)))
     for (x, z, _), slopes in zip(program.paulis, program.angles.jacobian(point), strict=True):
         if len(columns := np.flatnonzero(slopes)):
-            by_qubit[np.ix_(list(set_bits(x | z)), columns)] += np.abs(slopes[columns])
+            by_qubit[np.ix_(np.fromiter(set_bits(x | z), int), columns)] += np.abs(slopes[columns])
     frequencies = by_qubit.max(axis=0)
     # A nonlinear angle may be flat at the start, and steep a little further on.
     return np.where(frequencies > 0, frequencies, 1.0).clip(0 if program.angles.is_affine else 1)
