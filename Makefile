@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint docs
 
 demo: .venv/installed
-	$(BIN)/fsmetric analyze hea_ring --qubits 10 --reps 4 --backend fake_fez --seed 0
+	$(BIN)/python examples/demo.py
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2
