@@ -47,7 +47,12 @@ class Remedy(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """Noiseless `values` (runs, times) at the parameters held after `seconds` (times,)."""
+    """The noiseless value along the rehearsals.
+
+    Attributes:
+        seconds: The QPU time spent, shape (times,).
+        values: The value at the parameters held then, shape (runs, times).
+    """
 
     seconds: np.ndarray
     values: np.ndarray

@@ -112,6 +112,8 @@ def _without_device(known: Forecast, rehearser: Rehearser) -> Forecast:
         noiseless.descend(point)
         if noiseless.is_quick:
             noiseless.values(rehearser.start("pretrained", 0)[None])
+        elif not np.array_equal(small := rehearser.start("small", 0), point):
+            noiseless.descend(small)  # The user's start may lie on a plateau.
     best, point = noiseless.best, noiseless.best_point
     return replace(known, start=start, best=best, best_point=point, ground=noiseless.ground())
 
