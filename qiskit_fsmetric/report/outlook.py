@@ -102,12 +102,12 @@ def _next_steps(report: Transcript) -> Iterator[Finding]:
     noisy, tailoring = report.final.noisy_gradient_variance, report.tailoring
     if noisy is None or noisy.default_observable or not noisy.live:
         return
-    text = "`forecast` rehearses the training, and says what a budget will reach."
+    text = "fsm.forecast rehearses the training, and says what a budget will reach."
     if tailoring and noisy.retained and (tailoring.retained or 0) > _CLEAR_GAIN * noisy.retained:
         gates = f"{tailoring.two_qubit_gates:,} of the {report.final.two_qubit_gates:,}"
         time = f", and a gradient takes {duration(tailoring.seconds)}" if tailoring.seconds else ""
         text = (
-            f"A quick `tailor` leaves {gates} two-qubit gates. Then {tailoring.retained:.0%} "
+            f"A quick fsm.tailor leaves {gates} two-qubit gates. Then {tailoring.retained:.0%} "
             f"of the gradient's mean square survives{time}. {text}"
         )
     yield Finding("Next", "note", text)

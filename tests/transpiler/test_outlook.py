@@ -31,11 +31,11 @@ def test_the_outlook_says_what_tailor_gains_and_stores_it():
     report = with_tailoring(report, circuit, backend, fsm.Settings(observable="IIIZ"))
     assert report.tailoring.two_qubit_gates < report.final.two_qubit_gates
     assert report.tailoring.retained > report.final.noisy_gradient_variance.retained
-    assert "A quick `tailor`" in report.verdict and "`forecast`" in report.verdict
+    assert "A quick fsm.tailor" in report.verdict and "fsm.forecast" in report.verdict
     assert fsm.Report.from_circuit(report.circuit).tailoring == report.tailoring
     json.dumps(report.to_dict(), allow_nan=False)
 
 
 def test_nothing_is_tailored_without_an_observable():
     report = fsm.analyze(fsm.ansatz.hea_ring(4, 2), FakeManilaV2(), **NOISY)
-    assert report.tailoring is None and "`forecast`" not in report.verdict
+    assert report.tailoring is None and "fsm.forecast" not in report.verdict

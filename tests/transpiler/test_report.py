@@ -185,7 +185,7 @@ def test_uncalibrated_coupler_is_the_first_line():
     report = fsm.analyze(circuit, target, initial_layout=[0, 1], observable="IZ", seed=0, pairs=100)
     lines = report.verdict.splitlines()
     assert "uncalibrated coupler 0-1" in lines[0]
-    assert lines[-1].startswith("No gradient of Z0 survives")
+    assert lines[-2].startswith("No gradient of Z0 survives")
 
 
 def test_names_stay_text():
