@@ -105,6 +105,7 @@ nav:
       - Tailoring and layout: results/tailoring.md
       - Sculpture and the classifier: results/sculpture.md
       - Accuracy and reach: results/accuracy.md
+      - Training within a budget: results/training.md
       - Speed: performance.md
   - Project:
       - Changelog: changelog.md
