@@ -3,7 +3,7 @@
     python -m benchmarks.forecasts run [FIRST [LAST]] [--runs 3]
     python -m benchmarks.forecasts show
 
-Each result is appended to results.jsonl as it finishes, and is not computed again. A full run is
+Each result is appended to results.jsonl as it finishes; delete that to start anew. A full run is
 the real call on a fake backend: it places the circuit anew, and simulates every shifted circuit
 on every copy. Where its result fits Aer's density matrix, scheduled Aer measures that too.
 """
