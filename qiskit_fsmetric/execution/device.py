@@ -121,7 +121,7 @@ class Device:
     def shots(self) -> int:
         """Shots for each circuit."""
         options = getattr(self.estimator, "options", self.estimator)
-        own = self.estimator.shots if isinstance(self.estimator, NoisyEstimator) else None
+        own = self.estimator.shots if isinstance(self.estimator, LocalEstimator) else None
         shots = self._shots or own or _positive(options, "default_shots")
         precision = _positive(options, "default_precision")
         return math.ceil(shots or (1 / precision**2 if precision else DEFAULT_SHOTS))
@@ -151,7 +151,11 @@ class Device:
         is_client = runtime_client(self.estimator) is self.estimator
         options = options_in_format_1(self.estimator) if is_client else None
         kind = BackendEstimatorV2 if self.rehearses else type(self.estimator)
-        return [kind.__name__, self.name, self.exact, self.shots, options]
+        # Format 1 did not read an ExactEstimator's own shots.
+        unread = kind is ExactEstimator and self.estimator.shots and not self._shots
+        precision = _positive(self.estimator, "default_precision")
+        default = math.ceil(1 / precision**2) if precision else DEFAULT_SHOTS
+        return [kind.__name__, self.name, self.exact, default if unread else self.shots, options]
 
     def submit(
         self,

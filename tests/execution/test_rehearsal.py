@@ -272,3 +272,10 @@ def test_the_real_client_measures_a_chain_in_two_bases_on_any_wires(cloud, wires
     assert own.values(np.ones((1, 1)))[0, 0] == pytest.approx(-4, abs=1.2)
     program = decode(cloud.jobs[0])
     assert program.shots * sum(item.size() for item in program.items) == own.cost(1).shots == 3 * 64
+
+
+def test_an_exact_estimator_is_costed_at_its_own_shots():
+    layer = fsm.CircuitLayer(
+        fsm.ansatz.hea_ring(1, 1), [], "Z", estimator=fsm.ExactEstimator(shots=100)
+    )
+    assert layer.cost(3, gradients=False).shots == 300

@@ -45,7 +45,7 @@ def mean_square(circuit, observable, rows, noise=None):
 def test_propagation_matches_the_statevector_on_the_same_samples(distribution):
     settings = {"distribution": distribution, "samples": 128, "seed": 0}
     exact, found = (
-        fsm.gradient_variance(*qaoa(cubic(10, 2), 2), method=method, **settings)
+        fsm.gradient_variance(*qaoa(cubic(10, 2), 3), method=method, **settings)
         for method in ("statevector", "propagation")
     )
     assert found.method == "propagation"
