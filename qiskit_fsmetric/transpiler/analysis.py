@@ -18,6 +18,7 @@ from ..measures import Sampler
 from ..report import Report
 from .instrumentation import add_probes, find_target
 from .options import SETTING_NAMES, AnalysisKeywords, Settings, current_settings, settings
+from .prospects import with_tailoring
 from .sculpture_binding import SculptingLimits
 from .snapshot import Origin
 from .start import starting_row
@@ -93,7 +94,8 @@ def analyze(
             transpiled = add_probes(pass_manager, chosen, origin).run(circuit, **run)
     except QiskitError as error:
         raise InputError(f"Qiskit cannot transpile the circuit: {error.message}") from error
-    return Report.from_circuit(transpiled, parameters=circuit.parameters)
+    report = Report.from_circuit(transpiled, parameters=circuit.parameters)
+    return with_tailoring(report, circuit, backend, chosen)
 
 
 def _check_against_circuit(chosen: Settings, circuit: QuantumCircuit) -> None:

@@ -7,7 +7,6 @@ from qiskit.circuit import Parameter
 from qiskit_ibm_runtime.fake_provider import FakeManilaV2
 
 import qiskit_fsmetric as fsm
-from qiskit_fsmetric.transpiler.prospects import with_tailoring
 
 NOISY = {"measures": "noisy_gradient_variance", "seed": 0}
 
@@ -28,7 +27,6 @@ def test_the_outlook_prices_a_gradient_at_the_users_start(angle):
 def test_the_outlook_says_what_tailor_gains_and_stores_it():
     circuit, backend = fsm.ansatz.hea_ring(4, 2), FakeManilaV2()
     report = fsm.analyze(circuit, backend, observable="IIIZ", **NOISY)
-    report = with_tailoring(report, circuit, backend, fsm.Settings(observable="IIIZ"))
     assert report.tailoring.two_qubit_gates < report.final.two_qubit_gates
     assert report.tailoring.retained > report.final.noisy_gradient_variance.retained
     assert "A quick fsm.tailor" in report.verdict and "fsm.forecast" in report.verdict
