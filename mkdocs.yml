@@ -102,10 +102,12 @@ nav:
       - Limits and file formats: limits.md
   - Results:
       - Overview: results/index.md
+      - Forecasts: results/forecasts.md
       - Tailoring and layout: results/tailoring.md
       - Sculpture and the classifier: results/sculpture.md
       - Accuracy and reach: results/accuracy.md
       - Training within a budget: results/training.md
+      - The transpilation study: results/study.md
       - Speed: performance.md
   - Project:
       - Changelog: changelog.md

@@ -1,7 +1,7 @@
-"""Turn a study's directory into the results of docs/study.md.
+"""Turn a study's directory into the results of docs/results/study.md.
 
 fsmetric study --out study
-python benchmarks/study_tables.py study [--page docs/study.md]
+python benchmarks/study_tables.py study [--page docs/results/study.md]
 """
 
 import argparse
