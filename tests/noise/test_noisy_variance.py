@@ -54,8 +54,8 @@ def full_variances(circuit, observable, target, degree=1):
 
 
 def assert_matches(result, exact):
-    # Only an allowance for what the simpler model leaves out may widen the bar, never the miss.
-    assert result.total_stderr < (0.03 if result.full_noise else 0.05) * exact.sum()
+    # The allowance of paths for twirling may widen the bar, but never the accepted miss.
+    assert result.total_stderr < (0.05 if result.method == "pauli-paths" else 0.03) * exact.sum()
     error = min(result.total_stderr, 0.03 * exact.sum())
     assert result.total == pytest.approx(exact.sum(), abs=4 * error + 1e-12)
     np.testing.assert_allclose(result.per_parameter, exact, atol=0.05 * exact.sum())
