@@ -1,20 +1,17 @@
 """The problems: the first five set the plan's constants, and the others were not looked at."""
 
-import json
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import rustworkx as rx
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate, efficient_su2, real_amplitudes
+from qiskit.circuit.library import efficient_su2, real_amplitudes
 from qiskit.quantum_info import SparsePauliOp
 from scipy import optimize
 
 import qiskit_fsmetric as fsm
-
-MOLECULES = Path(__file__).parents[2] / "tests" / "data" / "molecules.json"
+from tests.molecules import MOLECULES, uccsd
 
 
 class Problem(NamedTuple):
@@ -34,12 +31,7 @@ def chain(circuit, couplings, fields):
 
 
 def molecule(name):
-    data = json.loads(MOLECULES.read_bytes())[name]
-    circuit, excitations = QuantumCircuit(data["qubits"]), data["excitations"]
-    circuit.x(data["occupied"])
-    for terms, angle in zip(excitations, ParameterVector("t", len(excitations)), strict=True):
-        circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), circuit.qubits)
-    return Problem(circuit, SparsePauliOp.from_list(data["hamiltonian"]), data["exact"], "small")
+    return Problem(*uccsd(name), MOLECULES[name]["exact"], "small")
 
 
 def max_cut(graph, layers):

@@ -1,25 +1,18 @@
 """The panel: molecules, spin chains, QAOA and plateaus, on three generations of devices."""
 
-import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import rustworkx as rx
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import (
-    PauliEvolutionGate,
-    efficient_su2,
-    excitation_preserving,
-    real_amplitudes,
-)
+from qiskit.circuit.library import efficient_su2, excitation_preserving, real_amplitudes
 from qiskit.quantum_info import SparsePauliOp
 
 from qiskit_fsmetric.ansatz import hea_ring
+from tests.molecules import MOLECULES, uccsd
 
-MOLECULES = Path(__file__).parents[2] / "tests" / "data" / "molecules.json"
 FALCON, EAGLE, HERON = "fake_kolkata", "fake_sherbrooke", "fake_fez"
 ISING, HEISENBERG = ({"ZZ": -1}, {"X": -1}), ({"XX": 1, "YY": 1, "ZZ": 1}, {})
 
@@ -33,19 +26,15 @@ class Problem(NamedTuple):
 
 def molecule(name, ansatz):
     """Every ansatz gives the Hartree-Fock state at zero angles."""
-    data = json.loads(MOLECULES.read_bytes())[name]
+    if ansatz == "UCCSD":
+        return uccsd(name)
+    data = MOLECULES[name]
     circuit = QuantumCircuit(data["qubits"])
     if ansatz == "hardware-efficient":
         circuit.compose(real_amplitudes(data["qubits"], "linear", reps=2), inplace=True)
     circuit.x(data["occupied"])
     if ansatz == "excitation_preserving":
         circuit.compose(excitation_preserving(data["qubits"], "iswap", "linear", 2), inplace=True)
-    if ansatz == "UCCSD":
-        angles = ParameterVector("t", len(data["excitations"]))
-        for terms, angle in zip(data["excitations"], angles, strict=True):
-            circuit.append(
-                PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), circuit.qubits
-            )
     return circuit, SparsePauliOp.from_list(data["hamiltonian"])
 
 

@@ -22,7 +22,7 @@ RACES = {
 PROGRAMS = {
     "cores": ["-m", "benchmarks.speed.cores"],
     "density": ["benchmarks/noisy_states.py", "aer", "geometry"],
-    "tailor": ["benchmarks/tailoring", "--peers", "--devices", "fez"],
+    "tailor": ["-m", "benchmarks.tailoring", "--peers", "--devices", "fez"],
 }
 TOPICS = [*RACES, *PROGRAMS]
 

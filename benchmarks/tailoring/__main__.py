@@ -1,6 +1,6 @@
 """The loss −ln(retained) after `tailor`, against level 3, the trainable layout and other compilers.
 
-python benchmarks/tailoring [--devices fez,miami] [--cases TEXT] [--peers | --aer | --wide]
+python -m benchmarks.tailoring [--devices fez,miami] [--cases TEXT] [--peers | --aer | --wide]
 """
 
 import argparse
@@ -9,11 +9,12 @@ import time
 
 import numpy as np
 import pandas as pd
-from cases import max_cut, problems
 from qiskit import transpile
 from qiskit_ibm_runtime.fake_provider import FakeFez, FakeMiami, FakeSherbrooke
 
 import qiskit_fsmetric as fsm
+
+from .cases import max_cut, problems
 
 DEVICES = {"fez": FakeFez, "sherbrooke": FakeSherbrooke, "miami": FakeMiami}
 PLAIN_SEEDS = 3
@@ -58,7 +59,7 @@ def measure(name, circuit, observable, roles, backend):
 
 def against_peers(name, circuit, observable, roles, backend):
     """Each peer is followed by level 3, with the variant and seed that give the fewest gates."""
-    import peers
+    from . import peers
 
     values = dict(zip(circuit.parameters, np.linspace(0.2, 1, circuit.num_parameters), strict=True))
     result = fsm.tailor(circuit, observable, backend, seed=0)
@@ -81,7 +82,7 @@ def against_peers(name, circuit, observable, roles, backend):
 
 
 def against_aer(name, circuit, observable, roles, backend):
-    from scheduled_aer import aer_loss
+    from .scheduled_aer import aer_loss
 
     plain = transpile(circuit, backend, optimization_level=3, seed_transpiler=0)
     result = fsm.tailor(circuit, observable, backend, seed=0)

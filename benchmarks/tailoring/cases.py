@@ -1,23 +1,11 @@
 """Circuits and observables on which rewrites gain much, little and nothing."""
 
-import json
-from pathlib import Path
-
 import rustworkx as rx
-from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import (
-    PauliEvolutionGate,
-    efficient_su2,
-    qaoa_ansatz,
-    real_amplitudes,
-    zz_feature_map,
-)
+from qiskit.circuit.library import efficient_su2, qaoa_ansatz, real_amplitudes, zz_feature_map
 from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
-
-MOLECULES = json.loads((Path(__file__).parents[2] / "tests/data/molecules.json").read_text())
+from tests.molecules import uccsd
 
 
 def z(width, qubit):
@@ -28,16 +16,6 @@ def chain(width, bonds, field=""):
     terms = [(bond, [q, q + 1], -1) for bond in bonds for q in range(width - 1)]
     terms += [(axis, [q], -1) for axis in field for q in range(width)]
     return SparsePauliOp.from_sparse_list(terms, width)
-
-
-def uccsd(name):
-    molecule = MOLECULES[name]
-    circuit = QuantumCircuit(molecule["qubits"])
-    circuit.x(molecule["occupied"])
-    times = ParameterVector("t", len(molecule["excitations"]))
-    for terms, t in zip(molecule["excitations"], times, strict=True):
-        circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), t), circuit.qubits)
-    return circuit, SparsePauliOp.from_list(molecule["hamiltonian"])
 
 
 def max_cut(nodes, reps):

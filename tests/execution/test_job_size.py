@@ -1,8 +1,5 @@
 """The stated cost and the job limits, against the programs that the real client makes."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit
@@ -20,8 +17,8 @@ from qiskit_fsmetric.execution.packing import Part, fill_jobs
 from tests.cloud import Cloud
 from tests.examples import OBSERVABLES
 from tests.execution.on_cloud import vqe
+from tests.molecules import MOLECULES
 
-MOLECULES = json.loads((Path(__file__).parents[1] / "data" / "molecules.json").read_bytes())
 # From IBM's guide "Job limits". Each qubit is also initialised, for 50.
 INSTRUCTIONS = {"barrier": 0, "rz": 1, "delay": 1, "sx": 2, "x": 2, "cx": 5, "cz": 5, "measure": 10}
 

@@ -1,17 +1,15 @@
 """`shots` against parameter-shift gradients from sampled measurements."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate, qaoa_ansatz, real_amplitudes
+from qiskit.circuit.library import qaoa_ansatz, real_amplitudes
 from qiskit.quantum_info import SparseObservable, SparsePauliOp, Statevector
 
 import qiskit_fsmetric as fsm
 from qiskit_fsmetric.measures.variance.shift_rule import _measurement_bases
+from tests.molecules import uccsd
 from tests.noise.reference import line_device
 
 ISING = SparsePauliOp(["IZZ", "ZZI", "IIX", "IXI", "XII", "III"], [1, 0.8, 0.5, 0.5, -0.3, 4])
@@ -77,12 +75,8 @@ def test_terms_that_share_their_shots_share_their_noise(method):
 
 
 def test_a_steep_start_is_cheap_though_its_variance_vanishes():
-    h2 = json.loads((Path(__file__).parents[1] / "data/molecules.json").read_bytes())["H2"]
-    circuit = QuantumCircuit(4)
-    circuit.x(h2["occupied"])
-    for terms, angle in zip(h2["excitations"], ParameterVector("t", 3), strict=True):
-        circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), range(4))
-    energy, double = SparsePauliOp.from_list(h2["hamiltonian"]), circuit.parameters[2]
+    circuit, energy = uccsd("H2")
+    double = circuit.parameters[2]
     start = {"distribution": {tuple(circuit.parameters): (-1e-4, 1e-4)}, "seed": 0}
     result = fsm.gradient_variance(circuit, energy, wrt=double, **start)
     assert result.total < 1e-7

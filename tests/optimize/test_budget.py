@@ -19,7 +19,7 @@ from qiskit_fsmetric.optimize.task import open_run, read_task
 from tests.cloud import Cloud, Killed
 from tests.examples import ANSATZ, ISING, ISING_GROUND
 from tests.execution.on_cloud import CIRCUIT, restart
-from tests.optimize.test_good_starts import MOLECULES, uccsd
+from tests.molecules import MOLECULES, uccsd
 
 RING = SparsePauliOp(["IIZZ", "IZZI", "ZZII", "ZIIZ"])
 

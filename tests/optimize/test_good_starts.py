@@ -1,29 +1,13 @@
 """No optimiser, with its default options, ends worse than a good start."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate
-from qiskit.quantum_info import SparsePauliOp
 
 import qiskit_fsmetric as fsm
 from tests.examples import ANSATZ, ISING, ISING_GROUND, reference_values
+from tests.molecules import MOLECULES, uccsd
 
-MOLECULES = json.loads((Path(__file__).parents[1] / "data" / "molecules.json").read_bytes())
 OPTIMIZERS = ["adam", "spsa", "natural-gradient"]
-
-
-def uccsd(name):
-    molecule = MOLECULES[name]
-    circuit, excitations = QuantumCircuit(molecule["qubits"]), molecule["excitations"]
-    circuit.x(molecule["occupied"])
-    for terms, angle in zip(excitations, ParameterVector("t", len(excitations)), strict=True):
-        circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), angle), circuit.qubits)
-    return circuit, SparsePauliOp.from_list(molecule["hamiltonian"])
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)

@@ -1,15 +1,12 @@
-import json
 import logging
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Parameter, ParameterVector
 from qiskit.circuit.library import (
-    PauliEvolutionGate,
     efficient_su2,
     get_standard_gate_name_mapping,
     qaoa_ansatz,
@@ -32,12 +29,12 @@ from qiskit_fsmetric.transpiler.rewrite.form import Form
 from qiskit_fsmetric.transpiler.rewrite.placing import Placement, Placer
 from qiskit_fsmetric.transpiler.rewrite.tailoring import select_forms
 from qiskit_fsmetric.transpiler.rewrite.verification import Verifier
+from tests.molecules import MOLECULES, uccsd
 
 MANILA = FakeManilaV2()
 GRID = GenericBackendV2(
     6, ["rz", "sx", "x", "cz"], coupling_map=CouplingMap.from_grid(2, 3), seed=1
 )
-MOLECULES = json.loads((Path(__file__).parents[1] / "data/molecules.json").read_text())
 LIBRARY = [
     gate
     for name, gate in sorted(get_standard_gate_name_mapping().items())
@@ -94,16 +91,6 @@ def values_and_gradients(circuit, observables, point):
 def somewhere(circuit):
     values = np.random.default_rng(5).uniform(-2, 2, circuit.num_parameters)
     return dict(zip(circuit.parameters, values, strict=True))
-
-
-def uccsd(name):
-    molecule = MOLECULES[name]
-    circuit = QuantumCircuit(molecule["qubits"])
-    circuit.x(molecule["occupied"])
-    times = ParameterVector("t", len(molecule["excitations"]))
-    for terms, t in zip(molecule["excitations"], times, strict=True):
-        circuit.append(PauliEvolutionGate(SparsePauliOp.from_list(terms), t), circuit.qubits)
-    return circuit, SparsePauliOp.from_list(molecule["hamiltonian"])
 
 
 def exact(*pubs):
